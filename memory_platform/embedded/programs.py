@@ -1,0 +1,69 @@
+"""Installs conda-forge's PostgreSQL and Redis into the cache folder."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from memory_platform.installation import POSTGRES_MAJOR, InstallationError
+
+PACKAGES = [f"postgresql {POSTGRES_MAJOR}.*", "redis-server >=7,<9"]
+
+
+def ensure_installed(prefix: Path) -> Path:
+    """Return the folder of the programs, downloading them if this is the first time."""
+    # Written last, so that an interrupted installation is never taken for a whole one.
+    finished = prefix / ".installed"
+    if not finished.exists():
+        umask = os.umask(0o022)  # Under root, another user runs these programs.
+        try:
+            prefix.parent.mkdir(parents=True, exist_ok=True)
+            with prefix.with_suffix(".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not finished.exists():
+                    _install(prefix)
+                    finished.touch()
+        finally:
+            os.umask(umask)
+    return prefix / "bin"
+
+
+def _install(prefix: Path) -> None:
+    channel = os.environ.get("MEMORY_PLATFORM_CONDA_CHANNEL", "conda-forge")
+    downloads = prefix.with_suffix(".downloads")
+    shutil.rmtree(prefix, ignore_errors=True)
+    _say("Downloading PostgreSQL and Redis (first start only) ...")
+    try:
+        asyncio.run(_download(channel, prefix, downloads))
+    except Exception as error:  # rattler's errors share no base class.
+        cause = str(error).strip().splitlines()[-1].strip().rstrip(".")
+        raise InstallationError(
+            f"Could not download PostgreSQL and Redis, which needs the network once ({cause})."
+        ) from error
+    shutil.rmtree(downloads, ignore_errors=True)
+
+
+async def _download(channel: str, prefix: Path, downloads: Path) -> None:
+    import rattler  # Slow to import, and needed once.
+
+    records = await rattler.solve(
+        [channel],
+        PACKAGES,
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    _say(f"  {len(records)} packages, {sum(record.size or 0 for record in records) / 1e6:.0f} MB")
+    # rattler draws its bars on a terminal only; a log gets a line now and then.
+    installing = asyncio.ensure_future(
+        rattler.install(records, prefix, cache_dir=downloads / "packages", execute_link_scripts=False)
+    )
+    while not (await asyncio.wait([installing], timeout=2))[0]:
+        if not sys.stderr.isatty():
+            _say(f"  {len(list(prefix.glob('conda-meta/*.json')))} of {len(records)} installed")
+    await installing
+
+
+def _say(line: str) -> None:
+    sys.stderr.write(line + "\n")

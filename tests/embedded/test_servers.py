@@ -1,0 +1,36 @@
+import os
+
+import kombu
+import psycopg
+import pytest
+
+from memory_platform import installation
+
+
+def test_the_role_owns_two_databases_and_is_no_superuser():
+    here = installation.current()
+    query = "SELECT current_database(), rolsuper FROM pg_roles WHERE rolname = current_user"
+    found = []
+    for url in (here.database_url, here.vault_database_url):
+        with psycopg.connect(url) as connection:
+            found.append(connection.execute(query).fetchone())
+    assert found == [("memory_platform", False), ("memory_platform_vault", False)]
+
+
+def test_celery_reaches_redis_by_the_broker_url():
+    with kombu.Connection(installation.current().broker_url) as connection:
+        assert connection.default_channel.client.ping()
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["SELECT 'private-marker'::uuid", "INSERT INTO names VALUES ('private-marker'), ('private-marker')"],
+)
+def test_postgres_logs_no_value_of_a_failed_statement(statement):
+    with psycopg.connect(os.environ["TEST_SUPERUSER_DATABASE_URL"], autocommit=True) as connection:
+        connection.execute("CREATE TEMPORARY TABLE names (name text UNIQUE)")
+        with pytest.raises(psycopg.Error, match="private-marker"):
+            connection.execute(statement)
+    log = (installation.current().data_dir / "logs/postgres.log").read_text()
+    assert "ready to accept connections" in log
+    assert "private-marker" not in log
