@@ -1,18 +1,16 @@
 """Waits for its owner to end, however that happens, and cleans up after it.
 
-Usage: janitor.py OWNER_PID ROSTER_FILE [FOLDER_TO_REMOVE]...
+Arguments: OWNER_PID ROSTER_FILE [FOLDER_TO_REMOVE]...
 """
 
 import shutil
 import sys
 from pathlib import Path
 
+from memory_platform.embedded.processes import Roster, stop_orphans
+
 
 def main(owner: str, roster_file: str, *folders: str) -> None:
-    # Run by path, because the package may be on the owner's sys.path alone.
-    sys.path.append(str(Path(__file__).parents[2]))
-    from memory_platform.embedded.processes import Roster, stop_orphans
-
     sys.stdin.buffer.read()  # The kernel closes the owner's end of this pipe even after kill -9.
     roster = Roster.read(Path(roster_file))
     if roster and roster.owner.pid == int(owner):  # Otherwise a successor has done the work.

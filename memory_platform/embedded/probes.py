@@ -41,3 +41,10 @@ def web_is_ready(port: int) -> bool:
         return False
     finally:
         connection.close()
+
+
+def a_worker_answers(broker_url: str) -> bool:
+    from celery import Celery  # Slow to import, and rarely needed.
+
+    with Celery(broker=broker_url, set_as_current=False, fixups=[]) as app:
+        return bool(app.control.ping(timeout=TIMEOUT_SECONDS, limit=1))

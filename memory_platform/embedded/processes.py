@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -111,6 +112,20 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
     return True
 
 
+def python_module(name: str) -> list[str]:
+    # -P keeps the working folder off sys.path, where a stranger's `apps` package would hide ours.
+    return [sys.executable, "-P", "-m", name]
+
+
+def python_environment() -> dict[str, str]:
+    """Our environment, in which a child finds this very package even if it is not installed."""
+    root = Path(__file__).resolve().parents[2]
+    if root == Path(sysconfig.get_path("purelib")).resolve():
+        return dict(os.environ)
+    search_path = filter(None, [str(root), os.environ.get("PYTHONPATH")])
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(search_path)}
+
+
 @dataclass(frozen=True)
 class Program:
     name: str
@@ -135,9 +150,10 @@ class Children:
         if previous := Roster.read(self._roster_file):
             stop_orphans(previous)
         self._roster.write(self._roster_file)
-        janitor = Path(__file__).with_name("janitor.py")
+        arguments: list[str | Path] = [str(os.getpid()), self._roster_file, *self._remove_afterwards]
         self._janitor = subprocess.Popen(
-            [sys.executable, "-P", janitor, str(os.getpid()), self._roster_file, *self._remove_afterwards],
+            [*python_module("memory_platform.embedded.janitor"), *arguments],
+            env=python_environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             start_new_session=True,
@@ -155,8 +171,8 @@ class Children:
             process = subprocess.Popen(
                 program.command, stdin=subprocess.DEVNULL, start_new_session=True, **options
             )
-        self._running[program.name] = program, process
         self._roster.members[program.name] = Member(Identity.of(process.pid), program.stop_signal)
+        self._running[program.name] = program, process
         self._roster.write(self._roster_file)
         return process
 

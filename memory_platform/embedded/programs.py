@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from memory_platform.embedded.console import say
 from memory_platform.installation import POSTGRES_MAJOR, InstallationError
 
 PACKAGES = [f"postgresql {POSTGRES_MAJOR}.*", "redis-server >=7,<9"]
@@ -34,7 +35,7 @@ def _install(prefix: Path) -> None:
     channel = os.environ.get("MEMORY_PLATFORM_CONDA_CHANNEL", "conda-forge")
     downloads = prefix.with_suffix(".downloads")
     shutil.rmtree(prefix, ignore_errors=True)
-    _say("Downloading PostgreSQL and Redis (first start only) ...")
+    say("Downloading PostgreSQL and Redis (first start only) ...")
     try:
         asyncio.run(_download(channel, prefix, downloads))
     except Exception as error:  # rattler's errors share no base class.
@@ -54,16 +55,12 @@ async def _download(channel: str, prefix: Path, downloads: Path) -> None:
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    _say(f"  {len(records)} packages, {sum(record.size or 0 for record in records) / 1e6:.0f} MB")
+    say(f"  {len(records)} packages, {sum(record.size or 0 for record in records) / 1e6:.0f} MB")
     # rattler draws its bars on a terminal only; a log gets a line now and then.
     installing = asyncio.ensure_future(
         rattler.install(records, prefix, cache_dir=downloads / "packages", execute_link_scripts=False)
     )
     while not (await asyncio.wait([installing], timeout=2))[0]:
         if not sys.stderr.isatty():
-            _say(f"  {len(list(prefix.glob('conda-meta/*.json')))} of {len(records)} installed")
+            say(f"  {len(list(prefix.glob('conda-meta/*.json')))} of {len(records)} installed")
     await installing
-
-
-def _say(line: str) -> None:
-    sys.stderr.write(line + "\n")

@@ -1,0 +1,88 @@
+"""The `memory-platform` command: five commands that run the platform, and Django's for everything else."""
+
+import argparse
+import os
+import sys
+from contextlib import nullcontext
+
+from memory_platform import installation, serving
+from memory_platform.embedded import status, supervisor
+from memory_platform.embedded.folder import DataFolder
+from memory_platform.installation import InstallationError
+
+PROGRAM = "memory-platform"
+OWN_COMMANDS = {"up", "status", "web", "worker", "beat"}
+NEED_NO_SERVERS = {"help", "version", "--version", "check", "makemigrations", "collectstatic", "spectacular"}
+WORK_ON_AN_EMPTY_FOLDER = {"prepare", "migrate", "restore"}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memory_platform.settings")
+    arguments = sys.argv[1:]
+    try:
+        if arguments in ([], ["help"], ["-h"], ["--help"]):
+            _parser().print_help()
+            _manage(["help"])
+        elif arguments[0] == "help" and arguments[1] in OWN_COMMANDS:
+            _parser().parse_args([arguments[1], "--help"])
+        elif arguments[0] in OWN_COMMANDS:
+            _run(_parser().parse_args(arguments))
+        else:
+            _manage(arguments)
+    except InstallationError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(options: argparse.Namespace) -> None:
+    match options.command:
+        case "up":
+            supervisor.up(port=options.port, demo=options.demo)
+        case "status":
+            report = status.examine(installation.current())
+            sys.stdout.write(report.as_json() if options.json else report.as_text())
+            sys.exit(0 if report.ok else 1)
+        case "web":
+            serving.web(options.host, options.port)
+        case "worker":
+            serving.worker()
+        case "beat":
+            serving.beat()
+
+
+def _manage(arguments: list[str]) -> None:
+    from django.core.management import execute_from_command_line
+
+    here = installation.current()
+    command = arguments[0]
+    needs_servers = here.embedded and command not in NEED_NO_SERVERS and not {"-h", "--help"} & {*arguments}
+    may_create = command in WORK_ON_AN_EMPTY_FOLDER
+    with DataFolder(here).servers_for_a_command(may_create=may_create) if needs_servers else nullcontext():
+        execute_from_command_line([PROGRAM, *arguments])
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(PROGRAM, description="Stores what AI agents remember, and governs it.")
+    commands = parser.add_subparsers(dest="command", required=True, title="running the platform")
+
+    up = commands.add_parser("up", help="run everything in the foreground, on loopback")
+    up.add_argument("--port", type=_port, default=8000, help="default: 8000")
+    up.add_argument("--demo", action="store_true", help="add example data")
+
+    health = commands.add_parser("status", help="show the health of each part; exit 1 if one is down")
+    health.add_argument("--json", action="store_true", help="for scripts, with the servers' addresses")
+
+    web = commands.add_parser("web", help="serve the API and the admin")
+    web.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+    web.add_argument("--port", type=_port, default=8000, help="default: 8000")
+
+    commands.add_parser("worker", help="run background jobs")
+    commands.add_parser("beat", help="schedule background jobs")
+    return parser
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 65535):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+    return int(text)

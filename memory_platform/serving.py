@@ -1,0 +1,114 @@
+"""The three long-running processes. `up` and production start the very same ones.
+
+Each imports its own server, so that none pays for the others'.
+"""
+
+import os
+import socket
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.utils.module_loading import import_string
+
+from memory_platform import installation
+from memory_platform.installation import InstallationError
+
+DRAIN_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Capacity:
+    web_workers: int
+    web_threads: int
+    workers: int
+    worker_concurrency: int
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        return cls(
+            web_workers=_count("MEMORY_PLATFORM_WEB_WORKERS", 1),
+            web_threads=_count("MEMORY_PLATFORM_WEB_THREADS", 8),
+            workers=_count("MEMORY_PLATFORM_WORKERS", 1),
+            worker_concurrency=_count("MEMORY_PLATFORM_WORKER_CONCURRENCY", 2),
+        )
+
+
+def web(host: str, port: int) -> None:
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    installation.current()  # Report a bad setting once, here, and not from every forked process.
+    capacity = Capacity.from_environment()
+    reserve_port(host, port).close()  # granian would silently share the port with another granian.
+    os.environ["MEMORY_PLATFORM_PORT"] = str(port)
+    Granian(
+        "memory_platform.wsgi:application",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        websockets=False,
+        workers=capacity.web_workers,
+        blocking_threads=capacity.web_threads,  # As many as the database pool has connections.
+        respawn_failed_workers=True,
+        workers_kill_timeout=DRAIN_SECONDS,
+        log_level=LogLevels.error,
+    ).serve(target_loader=_load_application)
+
+
+def worker() -> None:
+    from celery.exceptions import SecurityWarning
+
+    if installation.current().embedded:
+        # Running as root is a supported way to try the platform. In production the warning stands.
+        warnings.simplefilter("ignore", SecurityWarning)
+    concurrency = Capacity.from_environment().worker_concurrency
+    _celery(
+        "worker",
+        f"--concurrency={concurrency}",
+        f"--hostname=worker-{os.getpid()}@%h",
+        "--without-gossip",
+        "--without-mingle",
+    )
+
+
+def beat() -> None:
+    data_dir = installation.current().data_dir
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _celery("beat", f"--schedule={data_dir / 'beat-schedule'}")
+
+
+def reserve_port(host: str, port: int) -> socket.socket:
+    """Keep the port from other programs until the socket is closed, without accepting connections."""
+    reservation = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    try:
+        # On for our own bind, which closed connections must not block; off so that it blocks everyone else's.
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+        reservation.bind((host, port))
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, False)
+    except OSError as error:
+        reservation.close()
+        cause = (error.strerror or "unknown cause").lower()
+        raise InstallationError(
+            f"Cannot listen on port {port} of {host} ({cause}), so choose another with --port."
+        ) from error
+    return reservation
+
+
+def _load_application(target: str) -> Any:
+    # granian's own loader puts the working folder first on sys.path, where any `apps` would hide ours.
+    return import_string(target.replace(":", "."))
+
+
+def _celery(*arguments: str) -> None:
+    import apps  # noqa: F401 - before Celery puts the working folder first on sys.path.
+
+    import_string("memory_platform.celery.app").start(["--quiet", *arguments])
+
+
+def _count(variable: str, default: int) -> int:
+    text = os.environ.get(variable) or str(default)
+    if not (text.isdecimal() and int(text) > 0):
+        raise InstallationError(f"{variable} must be a whole number above 0, not {text!r}.")
+    return int(text)
