@@ -1,0 +1,156 @@
+"""One subject's memories, opened for search. It lives in memory only, and is not thread-safe.
+
+A change appends rows and marks others dead, so its cost follows the change. Dead rows are dropped
+together once they are many.
+"""
+
+import math
+from collections.abc import Iterable, KeysView, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+
+from apps.recall.columns import Column, Postings, Rows, Vectors
+from apps.text.features import Features
+from apps.text.terms import DIGEST_BYTES
+
+# What Python spends on an entry, its ids and its times, apart from features and payload.
+_ENTRY_OVERHEAD = 900
+
+
+@dataclass(slots=True)
+class Entry:
+    id: UUID
+    features: bytes
+    run: UUID
+    agent: str
+    category: str
+    origin: str
+    key: str | None
+    metadata: dict[str, Any]
+    observed_at: datetime | None
+    created_at: datetime
+    expires_at: datetime | None
+    stale_at: datetime | None
+    position: int  # The order of writing within the subject.
+    categories: Sequence[int]  # Digests of its own category and those it inherits.
+    size: int  # Bytes of the payload.
+    payload: Any  # The caller's; handed back untouched.
+
+
+def _seconds(times: Iterable[datetime | None], missing: float) -> list[float]:
+    return [missing if time is None else time.timestamp() for time in times]
+
+
+class Index:
+    def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
+        self._row_of: dict[UUID, int] = {}
+        self._entry_bytes = 0
+        self._category_sets: dict[tuple[int, ...], int] = {}
+        self._category_set = Column(np.intp)
+        self._expires_at = Column(np.float64)  # A dead row has always been expired.
+        # Rows by run, then by position. NumPy orders complex numbers so: by real, then imaginary part.
+        self._order_keys = np.empty(0, np.complex128)
+        self._order: Rows = np.empty(0, np.intp)
+
+        self.entries: list[Entry | None] = []
+        self.run = Column(np.int64)
+        self.position = Column(np.int64)
+        self.stale_at = Column(np.float64)
+        self.length = Column(np.float32)  # In terms.
+        self.postings = Postings()
+        self.vectors: dict[tuple[str, int], Vectors] = {}  # By model and dimensions.
+        self.model = Column(np.int16)  # Which of `vectors` holds the row's, or -1.
+        self.place = Column(np.intp)  # And where.
+
+    def __len__(self) -> int:
+        return len(self._row_of)
+
+    def ids(self) -> KeysView[UUID]:
+        return self._row_of.keys()
+
+    def get(self, id: UUID) -> Entry | None:
+        row = self._row_of.get(id)
+        return None if row is None else self.entries[row]
+
+    @property
+    def nbytes(self) -> int:
+        parts = (*vars(self).values(), *self.vectors.values())
+        return self._entry_bytes + sum(getattr(part, "nbytes", 0) for part in parts)
+
+    def update(self, entries: Iterable[Entry] = (), removed_ids: Iterable[UUID] = ()) -> None:
+        """Remove, then add or replace. If an entry's features are unreadable, nothing changes."""
+        added = {entry.id: entry for entry in entries}
+        features = [Features.from_bytes(entry.features) for entry in added.values()]
+        if self._row_of:
+            for id in (*removed_ids, *added):
+                self._remove(id)
+        if len(self.entries) > len(self) * 1.25:
+            living = {id: entry for id in self._row_of if (entry := self.get(id))}
+            self._clear()
+            self._append(living, [Features.from_bytes(entry.features) for entry in living.values()])
+        self._append(added, features)
+
+    def visible_rows(self, now: datetime, denied: frozenset[int]) -> Rows:
+        """The rows that exist for this reader, run by run, each run in the order of writing."""
+        visible = self._expires_at.values > now.timestamp()
+        if denied:
+            allowed = np.array([denied.isdisjoint(digests) for digests in self._category_sets], np.bool_)
+            visible &= allowed[self._category_set.values]
+        return self._order if visible.all() else self._order[visible[self._order]]
+
+    def _remove(self, id: UUID) -> None:
+        row = self._row_of.pop(id, None)
+        if row is not None and (entry := self.entries[row]):
+            self._entry_bytes -= entry.size + len(entry.features) + _ENTRY_OVERHEAD
+            self.entries[row] = None
+            self._expires_at.values[row] = -math.inf
+
+    def _append(self, added: dict[UUID, Entry], features: list[Features]) -> None:
+        if not added:
+            return
+        entries = list(added.values())
+        rows = np.arange(len(self.entries), len(self.entries) + len(entries))
+        self._row_of.update(zip(added, rows.tolist(), strict=True))
+        self.entries += entries
+        self._entry_bytes += sum(entry.size + len(entry.features) + _ENTRY_OVERHEAD for entry in entries)
+
+        sets = self._category_sets
+        self._category_set.extend([sets.setdefault(tuple(entry.categories), len(sets)) for entry in entries])
+        self._expires_at.extend(_seconds([entry.expires_at for entry in entries], math.inf))
+        self.stale_at.extend(_seconds([entry.stale_at for entry in entries], math.inf))
+        # As many of the id's random bits as a float holds exactly.
+        self.run.extend([entry.run.int & (2**53 - 1) for entry in entries])
+        self.position.extend([entry.position for entry in entries])
+        self._put_in_order(rows)
+
+        terms = [one.terms for one in features]
+        self.length.extend([len(digests) // DIGEST_BYTES for digests in terms])
+        self.postings.add(rows, terms)
+        self._append_vectors(features)
+
+    def _put_in_order(self, rows: Rows) -> None:
+        keys = self.run.values[rows] + 1j * self.position.values[rows]
+        by_key = np.argsort(keys)
+        places = self._order_keys.searchsorted(keys[by_key])
+        self._order_keys = np.insert(self._order_keys, places, keys[by_key])
+        self._order = np.insert(self._order, places, rows[by_key])
+
+    def _append_vectors(self, features: list[Features]) -> None:
+        by_model: dict[tuple[str, int], list[int]] = {}
+        for at, one in enumerate(features):
+            if one.vectors:
+                by_model.setdefault((one.model, one.dimensions), []).append(at)
+        models, places = np.full(len(features), -1), np.zeros(len(features), np.intp)
+        for model, members in by_model.items():
+            vectors = self.vectors.setdefault(model, Vectors(model[1]))
+            models[members] = list(self.vectors).index(model)
+            places[members] = vectors.add([features[at].vectors for at in members])
+        self.model.extend(models)
+        self.place.extend(places)

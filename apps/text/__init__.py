@@ -1,0 +1,1 @@
+"""What is computed from a text alone: vectors, search terms and labels. No database."""

@@ -1,0 +1,117 @@
+"""The two kinds of embedder: an ONNX model in this process, and an OpenAI-compatible endpoint."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import httpx
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+
+class EmbedderUnavailable(Exception):
+    """No vector can be made now. The message never quotes the text."""
+
+
+class Embedder(Protocol):
+    def embed(self, texts: Sequence[str]) -> list[Vectors]:
+        """For each text, one unit vector per passage: a short text is one passage."""
+
+
+def unit(vectors: Vectors) -> Vectors:
+    lengths: Vectors = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+
+
+def _passage_starts(length: int, window: int) -> range:
+    # Passages overlap, so that a phrase on a border is whole in one of them.
+    overlap = window // 8
+    return range(0, max(length - overlap, 1), window - overlap)
+
+
+class LocalEmbedder:
+    """A mean-pooled sentence model. It starts no threads, so it survives a fork."""
+
+    WINDOW = 126  # Sentence models are trained on 128 tokens, and blur what is longer.
+
+    def __init__(self, model: Path, tokenizer: Path) -> None:
+        # Imported here so that commands which embed nothing start quickly.
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+        self._inputs = [port.name for port in self._session.get_inputs()]
+        self._output = self._session.get_outputs()[0].name
+        self._tokenizer = Tokenizer.from_file(tokenizer).compile()
+
+    def embed(self, texts: Sequence[str]) -> list[Vectors]:
+        return [self._embed_text(text) for text in texts]
+
+    def _embed_text(self, text: str) -> Vectors:
+        encoding = self._tokenizer.encode(text, encode_special_tokens=True, padding=None, truncation=None)
+        opening, *tokens, closing = encoding.ids
+        passages = [tokens[at : at + self.WINDOW] for at in _passage_starts(len(tokens), self.WINDOW)]
+        return unit(np.stack([self._run([opening, *passage, closing]) for passage in passages]))
+
+    def _run(self, tokens: list[int]) -> Vectors:
+        # One passage a run: a quantised model takes its scales from the whole input, so in a
+        # batch each vector would depend on the other texts.
+        ids = np.array([tokens], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        (output,) = self._session.run([self._output], {name: feed[name] for name in self._inputs})
+        vector: Vectors = output[0].mean(axis=0) if output.ndim == 3 else output[0]
+        return vector
+
+
+class RemoteEmbedder:
+    """A client of `POST /embeddings`."""
+
+    WINDOW = 1500  # Characters: about 400 tokens of English.
+    BATCH = 32  # The smallest default limit among common servers.
+    TIMEOUT_SECONDS = 10.0
+    REST_SECONDS = 5.0  # After an outage, so that not every request waits for the timeout.
+
+    def __init__(self, url: str, model: str, api_key: str) -> None:
+        self._url = url.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+        self._model = model
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._client = httpx.Client(headers=headers, timeout=self.TIMEOUT_SECONDS)
+        self._resting_until = 0.0
+
+    def embed(self, texts: Sequence[str]) -> list[Vectors]:
+        split = [
+            # The protocol refuses an empty input.
+            [text[at : at + self.WINDOW] or " " for at in _passage_starts(len(text), self.WINDOW)]
+            for text in texts
+        ]
+        passages = [passage for text in split for passage in text]
+        batches = (passages[at : at + self.BATCH] for at in range(0, len(passages), self.BATCH))
+        vectors = (vector for batch in batches for vector in self._post(batch))
+        return [np.stack([next(vectors) for _ in text]) for text in split]
+
+    def _post(self, passages: list[str]) -> Vectors:
+        if time.monotonic() < self._resting_until:
+            raise EmbedderUnavailable("The embedding endpoint did not answer a moment ago.")
+        try:
+            reply = self._client.post(self._url, json={"model": self._model, "input": passages})
+        except httpx.HTTPError as error:
+            self._resting_until = time.monotonic() + self.REST_SECONDS
+            cause = type(error).__name__
+            raise EmbedderUnavailable(f"The embedding endpoint did not answer ({cause}).") from None
+        if reply.status_code != httpx.codes.OK:
+            # The body stays out of the message: servers quote the input in their errors.
+            raise EmbedderUnavailable(f"The embedding endpoint answered {reply.status_code}.")
+        try:
+            by_index = {item["index"]: item["embedding"] for item in reply.json()["data"]}
+            vectors = np.array([by_index[index] for index in range(len(passages))], dtype=np.float32)
+        except (KeyError, TypeError, ValueError):
+            vectors = np.empty(0, dtype=np.float32)
+        if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
+            raise EmbedderUnavailable("The embedding endpoint's reply is not one vector for each input.")
+        return unit(vectors)

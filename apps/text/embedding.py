@@ -1,0 +1,151 @@
+"""This process's embedder, as `settings.EMBEDDER` describes it: fetched once, loaded once, retried."""
+
+import logging
+import os
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from django.conf import settings
+
+from apps.text.embedders import Embedder, EmbedderUnavailable, LocalEmbedder, RemoteEmbedder
+
+__all__ = ["EmbedderUnavailable", "current", "download", "load_in_background", "model_name", "state"]
+
+logger = logging.getLogger(__name__)
+
+State = Literal["loading", "ready", "failed"]
+
+RETRY_SECONDS = 30.0
+# Loading from disk takes under a second, and is worth waiting for. A download is not.
+WAIT_SECONDS = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Choice:
+    model: str
+    file: str
+    url: str
+    api_key: str
+
+    @classmethod
+    def from_settings(cls) -> "_Choice":
+        chosen = settings.EMBEDDER
+        return cls(chosen["MODEL"], chosen["FILE"], chosen["URL"], chosen["API_KEY"])
+
+    def fetch(self, name: str) -> Path:
+        folder = Path(self.model).expanduser()
+        if folder.is_absolute() or folder.is_dir():
+            if not (folder / name).is_file():
+                raise EmbedderUnavailable(f"The embedding model's folder {folder} has no {name}.")
+            return folder / name
+
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        try:
+            # The cache comes first, or a new upload would change the vectors under an unchanged name.
+            cached = try_to_load_from_cache(self.model, name)
+            return Path(cached if isinstance(cached, str) else hf_hub_download(self.model, name))
+        except Exception as error:  # The hub's errors share no base class.
+            raise EmbedderUnavailable(
+                f"Could not download {name} of the embedding model {self.model} ({type(error).__name__}): "
+                "check its name and the network."
+            ) from error
+
+    def files(self) -> tuple[Path, Path]:
+        return self.fetch(self.file), self.fetch("tokenizer.json")
+
+    def open(self) -> Embedder:
+        if self.url:
+            return RemoteEmbedder(self.url, self.model, self.api_key)
+        embedder = LocalEmbedder(*self.files())
+        embedder.embed(["Ready?"])  # A model with other inputs fails here, not in a request.
+        return embedder
+
+
+class _Loader:
+    def __init__(self, choice: _Choice) -> None:
+        self.choice = choice
+        self.embedder: Embedder | None = None
+        self.failure = ""
+        self._lock = threading.Lock()
+        self._next_try = 0.0
+        self._wait_until = time.monotonic() + WAIT_SECONDS
+        self._settled = threading.Event()
+
+    def start(self) -> None:
+        with self._lock:
+            if time.monotonic() >= self._next_try:
+                self._next_try = float("inf")
+                threading.Thread(target=self._load, name="load-embedder", daemon=True).start()
+
+    def wait(self) -> None:
+        self._settled.wait(max(0.0, self._wait_until - time.monotonic()))
+
+    def _load(self) -> None:
+        try:
+            self.embedder = self.choice.open()
+        except Exception as error:  # Whatever is wrong with the model, keywords must go on working.
+            self._next_try = time.monotonic() + RETRY_SECONDS
+            self.failure = str(error) or type(error).__name__
+            logger.warning("The embedder did not load, so search uses keywords only: %s", self.failure)
+        finally:
+            self._settled.set()
+
+
+_loaders: dict[_Choice, _Loader] = {}
+
+
+def _forget_what_a_fork_breaks() -> None:
+    """A child has none of its parent's threads, and must not share its connections."""
+    for choice, loader in list(_loaders.items()):
+        if not isinstance(loader.embedder, LocalEmbedder):
+            del _loaders[choice]
+
+
+os.register_at_fork(after_in_child=_forget_what_a_fork_breaks)
+
+
+def _started_loader() -> _Loader:
+    choice = _Choice.from_settings()
+    loader = _loaders.get(choice) or _loaders.setdefault(choice, _Loader(choice))
+    if loader.embedder is None:
+        loader.start()
+    return loader
+
+
+def download() -> None:
+    """Fetch the model's files unless they are here, showing progress. Raises `EmbedderUnavailable`."""
+    choice = _Choice.from_settings()
+    if not choice.url:
+        choice.files()
+
+
+def load_in_background() -> None:
+    _started_loader()
+
+
+def state() -> State:
+    """Asking starts a load that is due. The answer stays "failed" until a retry succeeds."""
+    loader = _started_loader()
+    if loader.embedder is not None:
+        return "ready"
+    return "failed" if loader.failure else "loading"
+
+
+def current() -> Embedder:
+    """The embedder, after a short wait for its first load. Raises `EmbedderUnavailable`."""
+    loader = _started_loader()
+    if loader.embedder is None:
+        loader.wait()
+    if loader.embedder is None:
+        raise EmbedderUnavailable(loader.failure or "The embedding model is still loading.")
+    return loader.embedder
+
+
+def model_name() -> str:
+    """What vectors made now are tagged with. Vectors are only compared under one name."""
+    choice = _Choice.from_settings()
+    return choice.model if choice.url else f"{choice.model}:{choice.file}"

@@ -1,0 +1,70 @@
+"""What search needs of a text, computed once when it is written and stored sealed beside it."""
+
+import logging
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apps.text import embedding, terms
+from apps.text.embedders import Vectors
+
+logger = logging.getLogger(__name__)
+
+VERSION = 1
+# Version, traits, bytes of the model's name, dimensions, passages. Name, vectors and terms follow.
+_HEADER = struct.Struct("<BBHHH")
+
+
+class Features(NamedTuple):
+    """The parts stay packed, since an index joins thousands of them and decodes them at once."""
+
+    model: str  # Empty if there is no vector.
+    dimensions: int
+    vectors: bytes  # One signed byte per dimension and passage: directions, of any length.
+    terms: bytes  # The digests of the terms, in the order of the text.
+    traits: int
+
+    def to_bytes(self) -> bytes:
+        name = self.model.encode()
+        passages = len(self.vectors) // self.dimensions if self.dimensions else 0
+        header = _HEADER.pack(VERSION, self.traits, len(name), self.dimensions, passages)
+        return b"".join((header, name, self.vectors, self.terms))
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Features":
+        if len(stored) < _HEADER.size:
+            raise ValueError("The stored features are cut short.")
+        version, traits, name_size, dimensions, passages = _HEADER.unpack_from(stored)
+        if version != VERSION:
+            raise ValueError(f"The stored features have version {version}; this release reads {VERSION}.")
+        vectors_at = _HEADER.size + name_size
+        terms_at = vectors_at + dimensions * passages
+        if terms_at > len(stored) or (len(stored) - terms_at) % terms.DIGEST_BYTES:
+            raise ValueError("The stored features are cut short.")
+        model = stored[_HEADER.size : vectors_at].decode()
+        return cls(model, dimensions, stored[vectors_at:terms_at], stored[terms_at:], traits)
+
+
+def quantise(vectors: Vectors) -> NDArray[np.int8]:
+    """The same directions in a quarter of the bytes. Cosines move by about 0.001."""
+    peaks = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
+    quantised: NDArray[np.int8] = np.rint(vectors * (127 / peaks)).astype(np.int8)
+    return quantised
+
+
+def extract(texts: Sequence[str]) -> list[Features]:
+    """Features of each text. While the embedder is away they have terms only, and no `model`."""
+    keywords = [Features("", 0, b"", b"".join(map(terms.digest, terms.of_memory(text))), 0) for text in texts]
+    try:
+        embedded = embedding.current().embed(texts) if texts else []
+    except embedding.EmbedderUnavailable as error:
+        logger.warning("%d texts have no vector yet: %s", len(texts), error)
+        return keywords
+    model = embedding.model_name()
+    return [
+        features._replace(model=model, dimensions=vectors.shape[1], vectors=quantise(vectors).tobytes())
+        for features, vectors in zip(keywords, embedded, strict=True)
+    ]
