@@ -50,7 +50,7 @@ def web(host: str, port: int) -> None:
         interface=Interfaces.WSGI,
         websockets=False,
         workers=capacity.web_workers,
-        blocking_threads=capacity.web_threads,  # As many as the database pool has connections.
+        blocking_threads=capacity.web_threads,  # Each can hold a connection to both databases.
         respawn_failed_workers=True,
         workers_kill_timeout=DRAIN_SECONDS,
         log_level=LogLevels.error,

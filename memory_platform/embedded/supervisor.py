@@ -67,13 +67,15 @@ def _prepare(children: Children, port: int, demo: bool) -> str:
     """Migrate, and return the greeting. It can hold credentials, so it passes through no file."""
     arguments = ["prepare", "--port", str(port), *(["--demo"] if demo else [])]
     process = children.start(_command("prepare", arguments, stdout=subprocess.PIPE))
-    greeting, _ = process.communicate()
+    greeting = process.communicate()[0].decode()
     children.stop("prepare")
+    if process.returncode:
+        _rescue_credentials(greeting)
     if process.returncode < 0:
         raise InstallationError(f"Preparing the databases {_ending(process.returncode)}, so start again.")
     if process.returncode:
         sys.exit(process.returncode)  # It has said why.
-    return greeting.decode()
+    return greeting
 
 
 def _start(children: Children, parts: Sequence[Program], port: int, greeting: str) -> None:
@@ -82,11 +84,15 @@ def _start(children: Children, parts: Sequence[Program], port: int, greeting: st
             children.start(part)
         _wait_until_ready(children, port)
     except (InstallationError, KeyboardInterrupt):
-        if "Password:" in greeting:
-            say("The start did not finish, but keep these credentials, which are shown only once:")
-            _print(greeting)
+        _rescue_credentials(greeting)
         raise
     _print(greeting)
+
+
+def _rescue_credentials(greeting: str) -> None:
+    if "Password:" in greeting:
+        say("The start did not finish, but keep these credentials for the next one:")
+        _print(greeting)
 
 
 def _wait_until_ready(children: Children, port: int) -> None:

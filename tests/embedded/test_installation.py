@@ -1,0 +1,77 @@
+import pytest
+
+from memory_platform import installation
+from memory_platform.installation import InstallationError
+
+
+@pytest.fixture
+def embedded(monkeypatch, tmp_path):
+    monkeypatch.delenv("DATABASE_URL")
+    monkeypatch.delenv("MEMORY_PLATFORM_MASTER_KEY")
+    monkeypatch.setenv("MEMORY_PLATFORM_DATA_DIR", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+def test_finding_an_installation_creates_nothing(embedded):
+    here = installation.current()
+    assert (here.embedded, here.master_key, here.data_dir) == (True, "", embedded)
+    assert not embedded.exists()
+
+
+def test_each_data_folder_has_sockets_of_its_own_with_a_short_path(tmp_path):
+    first, second = (installation.socket_dir(tmp_path / (name * 200)) for name in "ab")
+    assert first != second
+    assert len(str(first / ".s.PGSQL.5432")) < 100
+
+
+def test_a_database_url_means_what_it_means_to_psql(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://app:p%40ss@db.example:6432/data?sslmode=require")
+    assert installation.current().databases()["default"] == {
+        "NAME": "data",
+        "USER": "app",
+        "PASSWORD": "p@ss",
+        "HOST": "db.example",
+        "PORT": "6432",
+        "OPTIONS": {"sslmode": "require"},
+    }
+
+
+def test_a_bad_database_url_is_named_without_its_password(monkeypatch):
+    monkeypatch.setenv("VAULT_DATABASE_URL", "mysql://app:hunter2@db.example/vault")
+    with pytest.raises(InstallationError, match=r"^VAULT_DATABASE_URL is not a PostgreSQL URL\.$"):
+        installation.current().databases()
+
+
+@pytest.mark.parametrize("variable", ["VAULT_DATABASE_URL", "REDIS_URL"])
+def test_a_database_url_needs_its_companions(monkeypatch, variable):
+    monkeypatch.delenv(variable)
+    with pytest.raises(InstallationError, match=f"{variable} must be set"):
+        installation.current()
+
+
+@pytest.mark.parametrize(
+    ("redis_url", "broker_url"),
+    [
+        ("redis://cache.example/2", "redis://cache.example/2"),
+        ("unix:///run/redis.sock?db=2", "redis+socket:///run/redis.sock?virtual_host=2"),
+    ],
+)
+def test_the_broker_is_the_same_redis(monkeypatch, redis_url, broker_url):
+    monkeypatch.setenv("REDIS_URL", redis_url)
+    assert installation.current().broker_url == broker_url
+
+
+def test_the_master_key_comes_from_the_nearest_source(embedded, monkeypatch, tmp_path):
+    (embedded / "secrets").mkdir(parents=True)
+    (embedded / "secrets/master-key").write_text("from-folder\n")
+    assert installation.current().master_key == "from-folder"
+
+    monkeypatch.setenv("MEMORY_PLATFORM_MASTER_KEY_FILE", str(tmp_path / "key"))
+    with pytest.raises(InstallationError, match="missing or empty"):
+        installation.current()
+    (tmp_path / "key").write_text("from-file\n")
+    assert installation.current().master_key == "from-file"
+
+    monkeypatch.setenv("MEMORY_PLATFORM_MASTER_KEY", "from-environment")
+    assert installation.current().master_key == "from-environment"
+    assert "from-environment" not in repr(installation.current())
