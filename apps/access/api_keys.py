@@ -1,0 +1,96 @@
+"""Issuing, checking and revoking API keys. A key is 256 random bits, and only its hash is stored."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.access.models import Agent, ApiKey, Scope
+from apps.audit import events
+from apps.audit.actors import Actor, agent
+from apps.core import names
+from apps.core.errors import Invalid, Unauthenticated
+from apps.journal import entries, journal
+from apps.tenants.context import activate, current_tenant
+from apps.tenants.models import Tenant
+from apps.vault import keys
+from apps.vault.tenant_keys import category_code
+
+_AGENT_NAME = re.compile(r"\w[\w .:/-]{0,99}")
+
+
+def _digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+def give_secret(key: ApiKey) -> str:
+    secret = "mp_" + secrets.token_urlsafe(32)
+    key.digest, key.hint = _digest(secret), secret[-4:]
+    return secret
+
+
+def issue(
+    *,
+    actor: Actor,
+    agent_name: str,
+    scopes: Sequence[str] = (Scope.MEMORY,),
+    subject: str | None = None,
+    denied_categories: Sequence[str] = (),
+) -> str:
+    """Returns the new key, which cannot be shown again."""
+    if not _AGENT_NAME.fullmatch(agent_name):
+        raise Invalid("Use up to 100 letters, digits, spaces and . : / - _", field="agent")
+    if not scopes or not set(scopes) <= set(Scope):
+        raise Invalid(f"Choose from {', '.join(Scope)}.", field="scope")
+    if subject is not None and not set(scopes) <= {Scope.MEMORY, Scope.READ}:
+        raise Invalid("A key confined to a subject takes only memory or memory:read.", field="scope")
+    key = ApiKey(scopes=sorted(set(scopes)))
+    key.denied = [category_code(names.checked(name, "category")) for name in denied_categories]
+    if denied_categories:
+        key.denied_names = keys.shared().seal_json({"names": list(denied_categories)}, key.id.bytes)
+    if subject is not None:
+        key.subject_id = keys.subject(names.checked(subject, "subject")).id
+    secret = give_secret(key)
+    with transaction.atomic():
+        key.agent, _ = Agent.objects.get_or_create(tenant=current_tenant(), name=agent_name)
+        key.save()
+        events.log("key.issued", actor=actor, subject=key.subject_id, key=key.id, scopes=key.scopes)
+    return secret
+
+
+def authenticate(secret: str) -> Caller:
+    """Enters the key's tenant, with its journal caught up, and says who is calling."""
+    found = ApiKey.objects.select_related("agent__tenant").filter(
+        digest=_digest(secret), agent__tenant__state=Tenant.State.ACTIVE
+    )
+    key = next(iter(found), None)
+    if key is None:
+        raise Unauthenticated("The API key is not known.")
+    activate(key.agent.tenant)
+    standing = journal.catch_up()
+    if standing.replayed:
+        key.refresh_from_db(fields=["revoked_at"])
+    if key.revoked_at or (key.expires_at and key.expires_at <= timezone.now()):
+        events.log("refused", actor=agent(key.agent.name), code=Unauthenticated.code, key=key.id)
+        raise Unauthenticated("The API key has been revoked or has expired.")
+    return Caller(
+        key.agent.name, frozenset(key.scopes), frozenset(key.denied), key.subject_id, key.id, standing.epoch
+    )
+
+
+def revoke(*, actor: Actor, key: ApiKey) -> None:
+    """The tokens that the key made die with it."""
+    with journal.decision():
+        journal.commit("key.revoked", actor=actor, key=key.id)
+
+
+@entries.applies("key.revoked")
+def _revoke(entry: entries.Entry) -> None:
+    key_id = entry.detail["key"]
+    live = ApiKey.objects.filter(agent__tenant=current_tenant(), revoked_at=None)
+    live.filter(Q(id=key_id) | Q(parent=key_id)).update(revoked_at=entry.at)

@@ -1,0 +1,32 @@
+from dataclasses import dataclass
+from uuid import UUID
+
+from apps.access.models import Scope
+from apps.audit import actors
+from apps.core.errors import Forbidden
+
+
+@dataclass(frozen=True)
+class Caller:
+    """An agent, and what its key allows."""
+
+    agent: str
+    scopes: frozenset[str]
+    #: Codes of the categories that do not exist for this caller.
+    denied: frozenset[int] = frozenset()
+    confined_to: UUID | None = None
+    key_id: UUID | None = None
+    #: From the journal check that admitted the caller: see `journal.Standing`.
+    epoch: str = ""
+
+    @property
+    def actor(self) -> actors.Actor:
+        return actors.agent(self.agent)
+
+    def require(self, *any_of: Scope) -> None:
+        if self.scopes.isdisjoint(any_of):
+            raise Forbidden(f"This needs a key with the scope {' or '.join(any_of)}.", code="missing_scope")
+
+    def require_unconfined(self, to: str) -> None:
+        if self.confined_to is not None:
+            raise Forbidden(f"A key that is confined to one subject cannot {to}.", code="confined")

@@ -1,0 +1,65 @@
+"""Creating and configuring tenants."""
+
+import re
+import zoneinfo
+from typing import Any
+from uuid import uuid4
+
+import holidays
+from django.core.management import call_command
+from django.db import connection
+
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core.errors import Conflict, Invalid
+from apps.journal import entries, journal
+from apps.tenants.context import current_tenant, entered
+from apps.tenants.models import Tenant
+from apps.vault import keys, tenant_keys
+
+_HOST_LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+
+
+def create_tenant(*, actor: Actor, slug: str) -> Tenant:
+    """Every step can be repeated, so a creation that was interrupted is finished by running it again."""
+    if not _HOST_LABEL.fullmatch(slug):
+        raise Invalid(
+            "It becomes a host name: use lower-case letters, digits and inner hyphens.", field="slug"
+        )
+    with entered(None):
+        # The schema's name is random, so that a later namesake can never adopt a removed tenant's schema.
+        tenant, _ = Tenant.objects.get_or_create(slug=slug, defaults={"schema_name": f"t_{uuid4().hex}"})
+        if tenant.state != Tenant.State.PROVISIONING:
+            raise Conflict(f"The tenant {slug!r} already exists.")
+        tenant_keys.create(tenant.id)
+        _create_schema(tenant)
+    with entered(tenant):
+        keys.create(tenant.id)
+        events.log("tenant.created", actor=actor)
+        tenant.state = Tenant.State.ACTIVE
+        tenant.save()
+    return tenant
+
+
+def _create_schema(tenant: Tenant) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"CREATE SCHEMA IF NOT EXISTS {connection.ops.quote_name(tenant.schema_name)}")
+    call_command("migrate_schemas", schema_name=tenant.schema_name, interactive=False, verbosity=0)
+
+
+def configure_tenant(*, actor: Actor, **changes: Any) -> None:
+    """Sets fields of the current tenant. A restore must not relax them, so they go through the journal."""
+    if "time_zone" in changes and changes["time_zone"] not in zoneinfo.available_timezones():
+        raise Invalid("Use an IANA name, such as Europe/Berlin.", field="time_zone")
+    if changes.get("country") and changes["country"] not in holidays.list_supported_countries(False):
+        raise Invalid("Use a two-letter ISO 3166 code, such as DE.", field="country")
+    Tenant(**changes)  # An unknown field must fail here, before the entry is committed.
+    with journal.decision():
+        journal.commit("tenant.configured", actor=actor, changes=changes)
+
+
+@entries.applies("tenant.configured")
+def _configure(entry: entries.Entry) -> None:
+    tenant = current_tenant()
+    Tenant.objects.filter(id=tenant.id).update(**entry.detail["changes"])
+    tenant.refresh_from_db()

@@ -1,0 +1,164 @@
+"""Serializer fields that take JSON as it is: nothing is trimmed, coerced or ignored."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from apps.core import encoding, names
+from apps.core.errors import Invalid, TooLarge
+from apps.recall import filters
+from apps.records.subjects import Whose
+
+MAX_TTL_SECONDS = 100 * 365 * 24 * 3600
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
+
+Field = serializers.Field[Any, Any, Any, Any]
+
+
+def _require_fit(field: Field, size: int, setting: str | None) -> None:
+    if setting is not None and size > (limit := getattr(settings, setting)):
+        raise TooLarge(f"Takes {size} bytes, and the limit is {limit}.", field=field.field_name or "")
+
+
+@extend_schema_field({"type": "string", "minLength": 1})
+class Text(Field):
+    def __init__(self, *, limit: str | None = None, **kwargs: Any) -> None:
+        """`limit` names the setting that bounds the text's size."""
+        super().__init__(**kwargs)
+        self.limit = limit
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str) or not data:
+            raise ValidationError("Must be a string that is not empty.")
+        _require_fit(self, len(data.encode()), self.limit)
+        return data
+
+
+@extend_schema_field({"type": "string", "minLength": 1, "maxLength": names.MAX_LENGTH})
+class Name(Text):
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return names.checked(super().to_internal_value(data), "")
+        except Invalid as error:
+            raise ValidationError(error.detail) from None
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class Object(Field):
+    def __init__(self, *, limit: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.limit = limit
+
+    def to_internal_value(self, data: Any) -> encoding.Document:
+        if not isinstance(data, dict):
+            raise ValidationError("Must be a JSON object.")
+        _require_fit(self, len(encoding.encode(data)), self.limit)
+        return data
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class Condition(Field):
+    def to_internal_value(self, data: Any) -> filters.Filter:
+        try:
+            return filters.parse(data, max_conditions=settings.MAX_FILTER_CONDITIONS)
+        except filters.FilterError as error:
+            raise ValidationError(str(error)) from None
+
+
+@extend_schema_field(OpenApiTypes.DATETIME)
+class Time(Field):
+    def to_internal_value(self, data: Any) -> datetime:
+        if not isinstance(data, str) or not _RFC_3339.fullmatch(data):
+            raise ValidationError("Must be an RFC 3339 time with an offset, such as 2027-03-05T09:30:00Z.")
+        try:
+            return datetime.fromisoformat(data.upper()).astimezone(UTC)
+        except (ValueError, OverflowError):
+            raise ValidationError("There is no such time.") from None
+
+
+@extend_schema_field(OpenApiTypes.UUID)
+class Id(Field):
+    def to_internal_value(self, data: Any) -> UUID:
+        try:
+            return UUID(data if isinstance(data, str) else "")
+        except ValueError:
+            raise ValidationError("Must be a UUID.") from None
+
+
+class Whole(serializers.IntegerField):
+    def to_internal_value(self, data: Any) -> int:
+        if isinstance(data, bool | str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Number(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool | str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Flag(serializers.BooleanField):
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            raise ValidationError("Must be true or false.")
+        return data
+
+
+class Batch(serializers.ListField):
+    """A list of at most `MAX_BATCH` members."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list) and len(data) > settings.MAX_BATCH:
+            raise TooLarge(
+                f"Has {len(data)} members, and the limit is {settings.MAX_BATCH}.",
+                field=self.field_name or "",
+            )
+        return super().to_internal_value(data)
+
+
+def ttl() -> Whole:
+    return Whole(required=False, allow_null=True, min_value=1, max_value=MAX_TTL_SECONDS)
+
+
+def page_size(default: int) -> Whole:
+    return Whole(default=default, min_value=1, max_value=settings.MAX_PAGE)
+
+
+class Body(serializers.Serializer[Any]):
+    """A JSON object with no unknown member."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise ValidationError({"non_field_errors": ["Expected a JSON object."]})
+        for name in data:
+            if name not in self.fields:
+                raise ValidationError({name[:100]: [f"Unknown field. Known: {', '.join(self.fields)}."]})
+        return super().to_internal_value(data)
+
+
+class RunBody(Body):
+    run = Id(required=False, allow_null=True, help_text="The run that this call is part of.")
+
+
+class SubjectBody(Body):
+    """Its `subject` and `shared` arrive as `whose`."""
+
+    subject = Name(required=False, allow_null=True, help_text="Your own user id. A confined key may omit it.")
+    shared = Flag(required=False, help_text="In place of `subject`: the tenant's shared memory.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        try:
+            attrs["whose"] = Whose(attrs.pop("subject", None), attrs.pop("shared", False))
+        except Invalid as error:
+            raise ValidationError({"subject": error.detail}) from None
+        return attrs

@@ -1,0 +1,25 @@
+from django.db import Error as DatabaseError
+from django.db import connections
+from django.http import HttpRequest, JsonResponse
+
+from apps.api import problems
+from apps.core.errors import Unavailable
+from apps.text import embedding
+
+
+def alive(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+def ready(request: HttpRequest) -> JsonResponse:
+    """Redis and the embedder are not needed to serve, so neither one's failure makes a process unready."""
+    embedder = embedding.state()
+    if embedder == "loading":
+        return problems.respond(Unavailable("The embedder is still loading."))
+    for alias in connections:
+        try:
+            with connections[alias].cursor() as cursor:
+                cursor.execute("SELECT 1")
+        except DatabaseError:
+            return problems.respond(Unavailable(f"The {alias} database is not available."))
+    return JsonResponse({"status": "ok", "embedder": embedder})

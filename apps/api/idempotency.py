@@ -1,0 +1,73 @@
+"""A retried change lands once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.access.callers import Caller
+from apps.api.models import Receipt
+from apps.core import encoding, names
+from apps.core.errors import Conflict, Gone, NotFound
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.vault.tenant_keys import lookup_hash
+
+HEADER = "Idempotency-Key"
+KEPT_FOR = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Done:
+    response: Response
+    #: JSON of ids and numbers, from which the response can be built again.
+    result: Any = None
+
+
+def once(
+    request: Request, caller: Caller, act: Callable[[], Done], rebuild: Callable[[Any], Response]
+) -> Response:
+    """Acts, unless this key has acted before: then `rebuild` makes the first reply from its result."""
+    key = request.headers.get(HEADER)
+    if key is None:
+        return act().response
+    names.checked(key, HEADER)
+    assert request.resolver_match is not None
+    route = [request.method, request.resolver_match.route]
+    # Tokens of one agent must not see each other's keys.
+    name = lookup_hash("receipt", encoding.encode([caller.agent, str(caller.confined_to), route, key]))
+    sent = [key, request.path, request.query_params.dict(), request.data]
+    digest = lookup_hash("request", encoding.canonical(sent))
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            # A retry that overtakes the first try waits here for it.
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int.from_bytes(name[:8], signed=True)])
+        receipt = Receipt.objects.filter(name=name).first() or Receipt(name=name)
+        if receipt.pk is None or receipt.at < timezone.now() - KEPT_FOR:
+            done = act()
+            receipt.request, receipt.result, receipt.at = digest, {"result": done.result}, timezone.now()
+            receipt.save()
+            return done.response
+    if receipt.request != digest:
+        raise Conflict("This key was used for another request.", code="idempotency_conflict", field=HEADER)
+    try:
+        return rebuild(receipt.result["result"])
+    except NotFound:
+        raise Gone("The first request succeeded, and what it wrote is gone since.", code="gone") from None
+
+
+def no_content(result: Any) -> Response:
+    return Response(status=204)
+
+
+@registry.register("receipts", "Trimming idempotency keys", beats=10)
+def trim(job: Job) -> Iterator[dict[str, int]]:
+    old = Receipt.objects.filter(at__lt=timezone.now() - KEPT_FOR)
+    while old.filter(id__in=old.values("id")[: settings.JOB_CHUNK]).delete()[0]:
+        yield {}

@@ -1,0 +1,73 @@
+"""Reads a JSON body, and refuses what could not be stored and returned as it was sent."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import IO, Any, NoReturn
+
+from django.conf import settings
+from rest_framework.parsers import BaseParser
+
+from apps.core.errors import Invalid, TooLarge
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class StrictJSONParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        return parse(stream.read(settings.MAX_REQUEST_BYTES + 1))
+
+
+def require_size(length: int) -> None:
+    if length > settings.MAX_REQUEST_BYTES:
+        raise TooLarge(f"The request is larger than {settings.MAX_REQUEST_BYTES} bytes.")
+
+
+def parse(body: bytes) -> Any:
+    require_size(len(body))
+    try:
+        value = json.loads(body.decode("utf-8-sig"), parse_constant=_refuse_number, parse_float=_finite)
+    except UnicodeDecodeError as error:
+        raise Invalid(f"The body is not UTF-8, at byte {error.start}.", code="malformed") from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise Invalid(f"The body is not JSON: {error.msg} ({where}).", code="malformed") from None
+    except RecursionError:
+        raise _too_deep("") from None
+    except ValueError:
+        raise Invalid("The body holds an integer with too many digits.", code="malformed") from None
+    for name, member in value.items() if isinstance(value, dict) else [("", value)]:
+        _check(name, 1, "")
+        _check(member, 2, name)
+    return value
+
+
+def _refuse_number(text: str) -> NoReturn:
+    raise Invalid("The body holds a number that is not finite.", code="malformed")
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    return number if math.isfinite(number) else _refuse_number(text)
+
+
+def _too_deep(field: str) -> Invalid:
+    return Invalid(
+        f"The JSON is nested more than {settings.MAX_JSON_DEPTH} deep.", code="too_deep", field=field
+    )
+
+
+def _check(value: Any, depth: int, field: str) -> None:
+    if isinstance(value, str):
+        if not value.isascii() and _SURROGATE.search(value):
+            raise Invalid("The text holds a lone surrogate: half of a character.", field=field)
+    elif isinstance(value, dict | list):
+        if depth > settings.MAX_JSON_DEPTH:
+            raise _too_deep(field)
+        for member in (*value, *value.values()) if isinstance(value, dict) else value:
+            _check(member, depth + 1, field)

@@ -1,0 +1,87 @@
+"""Every error leaves as `application/problem+json`, and every refusal is logged."""
+
+import logging
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework import exceptions
+
+from apps.access.callers import Caller
+from apps.audit import events
+from apps.core.errors import Invalid, NotFound, Problem, Unavailable
+
+logger = logging.getLogger(__name__)
+
+RETRY_AFTER_SECONDS = 2
+
+
+def respond(problem: Problem) -> JsonResponse:
+    detail = f"{problem.field}: {problem.detail}" if problem.field else problem.detail
+    body = {
+        "type": "about:blank",
+        "title": HTTPStatus(problem.status).phrase,
+        "status": problem.status,
+        "code": problem.code,
+        "detail": detail,
+        "field": problem.field or None,
+    }
+    response = JsonResponse(body, status=problem.status, content_type="application/problem+json")
+    if problem.status == 401:
+        response["WWW-Authenticate"] = "Bearer"
+    if problem.status in (429, 503):
+        response["Retry-After"] = RETRY_AFTER_SECONDS
+    return response
+
+
+def as_problem(error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, exceptions.ValidationError):
+        field, message = next(_messages(error.detail, ""))
+        return Invalid(message, field=field)
+    if isinstance(error, exceptions.APIException):
+        problem = Problem(str(error.detail), code=error.default_code)
+        problem.status = error.status_code
+        return problem
+    if isinstance(error, OperationalError | InterfaceError):
+        return Unavailable("A database is not available. Try again.")
+    problem = Problem("The server failed, and has logged it.", code="server_error")
+    problem.status = 500
+    return problem
+
+
+def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
+    problem = as_problem(error)
+    request = context["request"]
+    caller = getattr(context["view"], "caller", None)
+    if problem.status >= 500:
+        logger.error("%s on %s", problem.code, request.resolver_match.route, exc_info=error)
+    elif isinstance(caller, Caller):
+        # The action's transaction has rolled back by now, so this row stays.
+        try:
+            route = f"{request.method} /{request.resolver_match.route}"
+            events.log("refused", actor=caller.actor, route=route, status=problem.status, code=problem.code)
+        except (OperationalError, InterfaceError) as failure:
+            problem = as_problem(failure)
+    return respond(problem)
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    return respond(NotFound("There is no such route. Ids are UUIDs, and no route ends in a slash."))
+
+
+def _messages(detail: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            step = f"[{name}]" if isinstance(name, int) else "" if name == "non_field_errors" else f".{name}"
+            yield from _messages(inner, path + step)
+    elif isinstance(detail, list):
+        for index, inner in enumerate(detail):
+            yield from _messages(inner, path if isinstance(inner, str) else f"{path}[{index}]")
+    else:
+        yield path.removeprefix("."), str(detail)

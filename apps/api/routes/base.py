@@ -1,0 +1,85 @@
+"""What every route shares."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, ClassVar
+from uuid import UUID
+
+from django.conf import settings
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.exceptions import MethodNotAllowed
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from apps.access.callers import Caller
+from apps.access.models import Scope
+from apps.api import fields, idempotency, parsing
+from apps.core.errors import Invalid
+
+READ = (Scope.MEMORY, Scope.READ)
+#: Which of the two a write needs depends on whose data it is, and the services check that.
+WRITE = (Scope.MEMORY, Scope.SHARED)
+
+PAGING = [OpenApiParameter("limit", int), OpenApiParameter("cursor", str)]
+
+
+def timestamp(at: datetime | None) -> str | None:
+    return at.isoformat().replace("+00:00", "Z") if at else None
+
+
+class Route(APIView):
+    #: For each method, the scopes of which the key needs one.
+    scopes: ClassVar[dict[str, tuple[Scope, ...]]]
+    #: Query parameters besides `run`.
+    parameters: ClassVar[tuple[str, ...]] = ()
+    http_method_names = ["get", "post", "put", "patch", "delete"]
+    permission_classes = ()
+
+    caller: Caller
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        # JSON is the only reply there is, whatever `Accept` says.
+        request.accepted_renderer, request.accepted_media_type = self.get_renderers()[0], "application/json"
+        assert isinstance(request.auth, Caller)
+        self.caller = request.auth
+        if request.method not in self.scopes:
+            raise MethodNotAllowed(request.method or "")
+        self.caller.require(*self.scopes[request.method])
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        parsing.require_size(int(length) if length.isdecimal() else 0)
+        for name in request.query_params:
+            if name != "run" and name not in self.parameters:
+                raise Invalid("Unknown query parameter.", field=name[:100])
+
+    def body(self, shape: type[fields.Body]) -> dict[str, Any]:
+        """The validated body. Its `run` may also have come as `?run=`."""
+        serializer = shape(data=self.request.data)
+        serializer.is_valid(raise_exception=True)
+        body: dict[str, Any] = serializer.validated_data
+        if "run" in serializer.fields:
+            body["run"] = self.run(body.get("run"))
+        return body
+
+    def run(self, in_body: UUID | None = None) -> UUID | None:
+        if "run" not in self.request.query_params:
+            return in_body
+        try:
+            in_query = UUID(self.request.query_params["run"])
+        except ValueError:
+            raise Invalid("Must be a UUID.", field="run") from None
+        if in_body not in (None, in_query):
+            raise Invalid("The body and the query name different runs.", field="run")
+        return in_query
+
+    def paging(self, default: int) -> tuple[int, str | None]:
+        """`limit` and `cursor` from the query."""
+        limit = self.request.query_params.get("limit", str(min(default, settings.MAX_PAGE)))
+        if not (
+            limit.isascii() and limit.isdigit() and len(limit) < 10 and 1 <= int(limit) <= settings.MAX_PAGE
+        ):
+            raise Invalid(f"Must be a whole number from 1 to {settings.MAX_PAGE}.", field="limit")
+        return int(limit), self.request.query_params.get("cursor")
+
+    def once(self, act: Callable[[], idempotency.Done], rebuild: Callable[[Any], Response]) -> Response:
+        return idempotency.once(self.request, self.caller, act, rebuild)

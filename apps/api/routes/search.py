@@ -1,0 +1,63 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api import fields
+from apps.api.routes.base import READ, Route
+from apps.api.routes.memory_shapes import Memory, show
+from apps.recall import search
+
+
+class Question(fields.SubjectBody, fields.RunBody):
+    query = fields.Text(
+        limit="MAX_CONTENT_BYTES",
+        required=False,
+        allow_null=True,
+        help_text="Without one: all, newest first.",
+    )
+    mode = serializers.ChoiceField(["hybrid", "semantic", "keyword"], default="hybrid")
+    filter = fields.Condition(source="condition", required=False, allow_null=True)
+    min_similarity = fields.Number(required=False, allow_null=True, min_value=-1, max_value=1)
+    limit = fields.page_size(10)
+    cursor = fields.Text(required=False, allow_null=True)
+    include_shared = fields.Flag(default=False)
+    include_cold = fields.Flag(default=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("min_similarity") is not None and attrs.get("query") is None:
+            raise serializers.ValidationError({"min_similarity": "Needs a query to be similar to."})
+        return super().validate(attrs)
+
+
+class Result(Memory):
+    score = serializers.FloatField(allow_null=True, help_text="Orders one reply only. Null without a query.")
+
+
+class ResultList(serializers.Serializer[Any]):
+    results = Result(many=True)
+    next_cursor = serializers.CharField(allow_null=True)
+    cold_skipped = serializers.IntegerField()
+    degraded = serializers.ListField(child=serializers.CharField())
+
+
+class Search(Route):
+    scopes = {"POST": READ}
+
+    @extend_schema(summary="Recall", request=Question, responses=ResultList)
+    def post(self, request: Request) -> Response:
+        results = search.search(self.caller, search.Search(**self.body(Question)))
+        ring = {key.id: key for key in results.keys}
+        shown = [
+            show(each.memory, ring[each.memory.subject_id]) | {"score": each.score} for each in results.found
+        ]
+        return Response(
+            {
+                "results": shown,
+                "next_cursor": results.next_cursor,
+                "cold_skipped": results.cold_skipped,
+                "degraded": results.degraded,
+            }
+        )

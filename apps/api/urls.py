@@ -1,0 +1,22 @@
+from django.urls import path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from apps.api import problems
+from apps.api.routes import identifiers, lineage, memories, runs, search
+
+urlpatterns = [
+    path("memories", memories.Memories.as_view()),
+    path("memories/search", search.Search.as_view()),
+    path("memories/batch", memories.Batch.as_view()),
+    path("memories/<uuid:id>", memories.OneMemory.as_view()),
+    path("memories/<uuid:id>/confirm", memories.Confirm.as_view()),
+    path("memories/<uuid:id>/versions", memories.Versions.as_view()),
+    path("memories/<uuid:id>/lineage", lineage.Lineage.as_view()),
+    path("runs", runs.Runs.as_view()),
+    path("runs/<uuid:id>", runs.OneRun.as_view()),
+    path("runs/<uuid:id>/finish", runs.Finish.as_view()),
+    path("subjects/identifiers", identifiers.Identifiers.as_view()),
+    path("openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
+    path("docs", SpectacularSwaggerSplitView.as_view(url_name="openapi")),
+    re_path("", problems.no_such_route),
+]

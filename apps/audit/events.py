@@ -1,0 +1,47 @@
+import json
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+from django.utils import timezone
+
+from apps.audit.actors import Actor
+
+_INSERT = """
+    INSERT INTO audit_event (at, action, actor, subject_id, run_id, records, detail)
+    VALUES (%s, %s, %s, %s, %s, %s::uuid[], %s::jsonb)
+"""
+
+
+def log(
+    action: str,
+    *,
+    actor: Actor,
+    subject: UUID | None = None,
+    run: UUID | None = None,
+    records: Iterable[UUID] = (),
+    **detail: Any,
+) -> None:
+    """Call this in the transaction of the action. `detail` takes ids, codes and counts, never text."""
+    with connection.cursor() as cursor:
+        cursor.execute(*statement(action, actor, subject, run, records, detail))
+
+
+def statement(
+    action: str,
+    actor: Actor,
+    subject: UUID | None,
+    run: UUID | None,
+    records: Iterable[UUID],
+    detail: dict[str, Any],
+) -> tuple[str, list[Any]]:
+    return _INSERT, [
+        timezone.now(),
+        action,
+        actor,
+        subject,
+        run,
+        list(records),
+        json.dumps(detail, default=str),
+    ]

@@ -1,0 +1,75 @@
+"""Every field says whether it is sealed or free of personal data, so no table can escape erasure."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, TypeVar
+
+from django.apps import apps
+from django.core import checks
+from django.db import models
+
+# django-stubs fills these in from each field's `_pyi_private_*` types and its `null`.
+_Set = TypeVar("_Set")
+_Get = TypeVar("_Get")
+
+
+class _BytesField(models.Field[_Set, _Get]):
+    """Unlike Django's BinaryField, it is typed as what psycopg 3 returns: bytes, never a memoryview."""
+
+    _pyi_private_set_type: bytes
+    _pyi_private_get_type: bytes
+    empty_strings_allowed = False
+
+    def get_internal_type(self) -> str:
+        return "BinaryField"
+
+
+class SealedField(_BytesField[_Set, _Get]):
+    """Ciphertext from `apps.vault.sealing`. It dies with its key."""
+
+
+class DigestField(_BytesField[_Set, _Get]):
+    """A keyed hash, by which a sealed name is found."""
+
+
+class Declared(models.Model):
+    #: Fields that hold only ids, codes, counts and times.
+    impersonal: ClassVar[str] = ""
+    #: Fields about members of staff, who are not subjects.
+    about_staff: ClassVar[str] = ""
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        # The admin copies this into its log and into cookies, so it is never more than a type and an id.
+        return f"{self._meta.verbose_name} {str(self.pk)[:8]}"
+
+
+def undeclared(model: type[models.Model]) -> list[str]:
+    declared = {
+        name
+        for base in model.__mro__
+        for attribute in ("impersonal", "about_staff")
+        for name in vars(base).get(attribute, "").split()
+    }
+    return [
+        field.name
+        for field in model._meta.concrete_fields
+        if field.name not in declared
+        and not field.auto_created
+        and not isinstance(field, SealedField | DigestField)
+    ]
+
+
+def check_declarations(**kwargs: Any) -> Iterable[checks.CheckMessage]:
+    return [
+        checks.Error(
+            f"The field {name!r} does not say whether it holds personal data.",
+            hint="Make it a SealedField or a DigestField, or list it in the model's `impersonal`.",
+            obj=model,
+            id="core.E001",
+        )
+        for model in apps.get_models()
+        if model.__module__.startswith("apps.")
+        for name in undeclared(model)
+    ]

@@ -1,0 +1,38 @@
+"""The kinds of job. Each app registers its own from `ready()`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from apps.jobs.models import Job
+
+#: Does the work in short idempotent chunks, and yields what it counted after each. It may be stopped at any
+#: yield and started again; `job.cursor` is saved at each.
+Work = Callable[[Job], Iterator[Mapping[str, int]]]
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    title: str
+    work: Work
+    #: Beat runs it on every nth beat. None: it runs only when asked for.
+    beats: int | None
+    #: Counts what a pass would act on now.
+    backlog: Callable[[], int] | None
+
+
+definitions: dict[str, Definition] = {}
+
+
+def register(
+    name: str, title: str, *, beats: int | None = None, backlog: Callable[[], int] | None = None
+) -> Callable[[Work], Work]:
+    def add(work: Work) -> Work:
+        definitions[name] = Definition(name, title, work, beats, backlog)
+        return work
+
+    return add
+
+
+def scheduled() -> list[Definition]:
+    return [each for each in definitions.values() if each.beats]

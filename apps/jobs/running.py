@@ -1,0 +1,123 @@
+"""Running jobs. A claim is an advisory lock, so it ends the moment its worker dies."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.db.models import F
+from django.utils import timezone
+
+from apps.core.errors import Problem
+from apps.jobs import registry
+from apps.jobs.models import Job, Schedule
+from apps.journal import journal
+from apps.tenants.context import current_tenant
+
+logger = logging.getLogger(__name__)
+
+MAX_BACK_OFF = timedelta(hours=1)
+
+
+@contextmanager
+def _claim(name: object, *, wait: bool) -> Iterator[bool]:
+    lock = [f"job {current_tenant().id} {name}"]
+    function = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(hashtextextended(%s, 0))", lock)
+        claimed = cursor.fetchone()[0] is not False
+    try:
+        yield claimed
+    finally:
+        if claimed:
+            # If the connection is gone, so is the lock.
+            with suppress(DatabaseError), connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", lock)
+
+
+def _code(error: Exception) -> str:
+    return error.code if isinstance(error, Problem) else type(error).__name__
+
+
+def _advance(job: Job, seconds: float | None) -> bool:
+    """Works until the job is done, or its time is up. A scheduled pass gets a row once it counts."""
+    deadline = None if seconds is None else time.monotonic() + seconds
+    journal.catch_up()
+    job.state = Job.State.RUNNING
+    for counts in registry.definitions[job.name].work(job):
+        job.counts = dict(Counter(job.counts) + Counter(counts))
+        job.failures, job.error = 0, ""
+        if job.counts or not job._state.adding:
+            job.save()
+        if deadline is not None and time.monotonic() > deadline:
+            job.save()
+            return False
+        journal.catch_up()
+    job.state, job.finished_at = Job.State.DONE, timezone.now()
+    if not job._state.adding:
+        job.save()
+    return True
+
+
+def run(job_id: UUID, *, seconds: float | None = None) -> bool:
+    """Runs a job that was asked for. Returns whether it should be continued at once."""
+    with _claim(job_id, wait=False) as claimed:
+        job = Job.objects.filter(id=job_id, finished_at=None).first() if claimed else None
+        if job is None:
+            return False
+        try:
+            return not _advance(job, seconds)
+        except Exception as error:
+            pause = min(
+                timedelta(seconds=settings.BEAT_SECONDS / 2 * 2 ** min(job.failures, 16)), MAX_BACK_OFF
+            )
+            Job.objects.filter(id=job_id).update(
+                failures=F("failures") + 1, error=_code(error), not_before=timezone.now() + pause
+            )
+            raise
+
+
+def run_pass(name: str, *, seconds: float | None = None, wait: bool = True) -> Job | None:
+    """One pass of a scheduled job, or the rest of an interrupted one. None if another worker has it."""
+    with _claim(name, wait=wait) as claimed:
+        if not claimed:
+            return None
+        job = Job.objects.filter(name=name, finished_at=None).first() or Job(name=name)
+        schedule = Schedule(name=name, started_at=timezone.now())
+        Schedule.objects.bulk_create(
+            [schedule], update_conflicts=True, unique_fields=["name"], update_fields=["started_at"]
+        )
+        health = Schedule.objects.filter(name=name)
+        try:
+            if _advance(job, seconds):
+                health.update(succeeded_at=timezone.now(), failures=0, error="")
+        except Exception as error:
+            health.update(failures=F("failures") + 1, error=_code(error))
+            raise
+        return job
+
+
+def due_passes() -> list[str]:
+    started = dict(Schedule.objects.values_list("name", "started_at"))
+    unfinished = set(Job.objects.filter(finished_at=None).values_list("name", flat=True).distinct())
+    now = timezone.now()
+
+    def is_due(definition: registry.Definition) -> bool:
+        last = started.get(definition.name)
+        # Half a beat of slack, or a pass that started a moment late would wait a whole beat longer.
+        interval = timedelta(seconds=((definition.beats or 1) - 0.5) * settings.BEAT_SECONDS)
+        return last is None or now - last >= interval or definition.name in unfinished
+
+    return [each.name for each in registry.scheduled() if is_due(each)]
+
+
+def due_jobs() -> list[UUID]:
+    waiting = Job.objects.filter(finished_at=None, not_before__lte=timezone.now())
+    asked_for = waiting.exclude(name__in=[each.name for each in registry.scheduled()])
+    return list(asked_for.order_by("not_before").values_list("id", flat=True)[: settings.JOB_CHUNK])

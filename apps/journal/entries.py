@@ -1,0 +1,78 @@
+"""Journal entries, and the one piece of code that applies each: when it is made, and after a restore."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core.errors import Unavailable
+from apps.journal.models import Applied
+from apps.vault.models import BaseEntry
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    at: datetime
+    action: str
+    actor: Actor
+    subject: UUID | None
+    records: list[UUID]
+    detail: dict[str, Any]
+
+    @classmethod
+    def of(cls, row: BaseEntry) -> "Entry":
+        records = [UUID(each) for each in row.record_ids]
+        return cls(row.number, row.at, row.action, Actor(row.actor), row.subject_id, records, row.detail)
+
+    def columns(self) -> dict[str, Any]:
+        return {
+            "number": self.number,
+            "at": self.at,
+            "action": self.action,
+            "actor": self.actor,
+            "subject_id": self.subject,
+            "record_ids": [each.hex for each in self.records],
+            "detail": self.detail,
+        }
+
+
+Handler = Callable[[Entry], None]
+_in_data: dict[str, Handler] = {}
+_in_vault: dict[str, Handler] = {}
+
+
+def applies(action: str) -> Callable[[Handler], Handler]:
+    """Registers what an entry does to the data.
+
+    The handler decides nothing and refuses nothing: the entry is already committed. It must be idempotent,
+    and must bear rows that a restore has lost. Its module is imported from the app's `ready()`.
+    """
+    return lambda handler: _in_data.setdefault(action, handler)
+
+
+def applies_to_vault(action: str) -> Callable[[Handler], Handler]:
+    """Registers what an entry does to the vault, which is done again when the vault is restored."""
+    return lambda handler: _in_vault.setdefault(action, handler)
+
+
+def require_handler(action: str) -> None:
+    if action not in _in_data:
+        raise Unavailable(f"The journal has an entry {action!r}, which this version cannot apply.")
+
+
+def apply(entry: Entry, *, replayed: bool) -> None:
+    require_handler(entry.action)
+    _in_data[entry.action](entry)
+    apply_to_vault(entry)
+    Applied.objects.create(**entry.columns())
+    detail = {**entry.detail, "entry": entry.number, **({"replayed": True} if replayed else {})}
+    events.log(entry.action, actor=entry.actor, subject=entry.subject, records=entry.records, **detail)
+
+
+def apply_to_vault(entry: Entry) -> None:
+    if handler := _in_vault.get(entry.action):
+        handler(entry)

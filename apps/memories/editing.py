@@ -1,0 +1,88 @@
+"""What an agent does to one memory that it names by id."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+
+from apps.access.callers import Caller
+from apps.audit import events
+from apps.core.encoding import Document
+from apps.core.errors import Conflict
+from apps.journal import journal
+from apps.memories import documents, versions
+from apps.memories.models import Memory
+from apps.records import contents, destruction, runs, subjects, visibility, writing
+from apps.records.contents import Opened
+from apps.records.models import Record, Run, Subject
+from apps.text.features import Features, extract
+
+
+@dataclass(frozen=True, repr=False)
+class Edit:
+    content: str | None = None
+    metadata: Document | None = None
+    #: With `sets_ttl`, None takes the TTL away.
+    ttl_seconds: int | None = None
+    sets_ttl: bool = False
+    expected_version: int | None = None
+
+
+def edit(caller: Caller, memory_id: UUID, change: Edit, run_id: UUID | None = None) -> Opened:
+    features = None if change.content is None else extract([change.content])[0]
+    with transaction.atomic():
+        record, subject, run = _lock(caller, memory_id, run_id)
+        memory = Memory.objects.get(record=record)
+        memory.record = record
+        if memory.corrected:
+            raise Conflict("Staff have corrected this memory, so it cannot be changed.", code="memory_locked")
+        if change.expected_version not in (None, record.version):
+            raise Conflict(
+                f"The memory is at version {record.version}.", code="version_conflict", field="version"
+            )
+        [current] = contents.open_current([record])
+        changed = {"content": change.content, "metadata": change.metadata}
+        document = current.document | {name: value for name, value in changed.items() if value is not None}
+        document["labels"] = writing.labels_in(documents.scanned(document))
+        if change.sets_ttl:
+            record.ttl_at = writing.deadline(change.ttl_seconds)
+        opened = versions.add(
+            memory,
+            subject=subject,
+            key=current.key,
+            run=run,
+            agent=caller.agent,
+            document=document,
+            features=features or _features_of(current),
+        )
+        events.log("memory.updated", actor=caller.actor, subject=subject.id, run=run.id, records=[record.id])
+    return opened
+
+
+@transaction.atomic
+def confirm(caller: Caller, memory_id: UUID, run_id: UUID | None = None) -> Opened:
+    record, subject, run = _lock(caller, memory_id, run_id)
+    versions.confirm(record, subject=subject, run=run)
+    events.log("memory.confirmed", actor=caller.actor, subject=subject.id, run=run.id, records=[record.id])
+    return contents.open_current([record])[0]
+
+
+def delete(caller: Caller, memory_id: UUID, run_id: UUID | None = None) -> None:
+    with journal.decision():
+        record, _, run = _lock(caller, memory_id, run_id)
+        found = Record.objects.filter(id=record.id)
+        destruction.destroy(actor=caller.actor, records=found, reason=destruction.Reason.DELETED, run=run.id)
+
+
+def _lock(caller: Caller, memory_id: UUID, run_id: UUID | None) -> tuple[Record, Subject, Run]:
+    owner = visibility.get(caller, memory_id, documents.KIND).subject_id
+    shared = owner == subjects.shared_id()
+    subjects.require_write_access(caller, shared=shared)
+    locked = subjects.lock([owner, *runs.owners([run_id] if run_id and shared else [])])
+    record = visibility.get(caller, memory_id, documents.KIND)
+    return record, locked[owner], runs.for_writing(caller, run_id, owner)
+
+
+def _features_of(current: Opened) -> Features:
+    stored = contents.open_features(current.key, current.version)
+    return Features.from_bytes(stored) if stored else extract([current.document["content"]])[0]

@@ -1,0 +1,37 @@
+from collections.abc import Sequence
+from uuid import UUID
+
+from apps.core.encoding import Document
+from apps.memories import documents
+from apps.memories.models import Memory
+from apps.records import contents, writing
+from apps.records.contents import Opened
+from apps.records.kinds import Kind
+from apps.records.models import Record
+from apps.text import features
+
+
+class MemoryKind(Kind):
+    name = documents.KIND
+    text_fields = documents.TEXT_FIELDS
+
+    def rewrite(self, opened: Opened, document: Document) -> None:
+        """The old vector, terms and hash would each still give the text away."""
+        document["labels"] = writing.labels_in(documents.scanned(document))
+        if opened.version.number != opened.record.version:
+            return super().rewrite(opened, document)
+        [fresh] = features.extract([document["content"]])
+        contents.seal(opened.key, opened.version, document, fresh.to_bytes())
+        opened.version.save()
+        Record.objects.filter(id=opened.record.id).update(labels=document["labels"])
+        memory = Memory.objects.get(record=opened.record)
+        memory.model = fresh.model
+        if document["key"] != opened.document["key"]:
+            memory.identity = None  # Two masked keys may look alike, so a masked key finds nothing.
+        elif memory.identity is not None and not memory.keyed:
+            memory.identity = documents.identity(opened.key, document)
+        memory.save()
+        return None
+
+    def retire(self, record_ids: Sequence[UUID]) -> None:
+        Memory.objects.filter(record__in=record_ids).update(identity=None)

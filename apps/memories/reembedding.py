@@ -1,0 +1,47 @@
+"""Fills in vectors that are missing because the embedder was away, or that another model made."""
+
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.memories.models import Memory
+from apps.records import changes, contents
+from apps.records.models import Record, Subject, Tier, Version
+from apps.text import embedding, features
+
+CHUNK = 32
+
+
+def outdated() -> QuerySet[Record]:
+    model = embedding.model_name()
+    # Two ranges can use the index, where "not equal" would read every row.
+    other = Memory.objects.filter(Q(model__lt=model) | Q(model__gt=model))
+    records = Record.objects.filter(id__in=other.values("record"), subject__state=Subject.State.ACTIVE)
+    return records.exclude(tier=Tier.COLD)
+
+
+@registry.register("embeddings", "Missing and outdated vectors", beats=1, backlog=lambda: outdated().count())
+def reembed(job: Job) -> Iterator[dict[str, int]]:
+    while chunk := contents.open_current(list(outdated()[:CHUNK])):
+        fresh = features.extract([each.document["content"] for each in chunk])
+        if not all(each.model for each in fresh):
+            raise embedding.EmbedderUnavailable("The embedder is away.")
+        with transaction.atomic():
+            changes.update([each.record.id for each in chunk])
+            done = sum(_store(*pair) for pair in zip(chunk, fresh, strict=True))
+        yield {"embedded": done}
+
+
+def _store(opened: contents.Opened, fresh: features.Features) -> bool:
+    """Does nothing if the memory was deleted, changed or redacted while it was being embedded."""
+    old = opened.version
+    sealed = opened.key.seal(fresh.to_bytes(), contents.features_context(old.record_id, old.number))
+    same = Version.objects.filter(id=old.id, document=old.document, record__version=old.number)
+    if not same.update(features=sealed):
+        return False
+    Memory.objects.filter(record=old.record_id).update(model=fresh.model)
+    Record.objects.filter(id=old.record_id).update(size=F("size") + len(sealed) - len(old.features or b""))
+    return True

@@ -1,0 +1,205 @@
+"""Writing memories. A write makes a new memory, the next version of a keyed one, or confirms an equal one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.audit import events
+from apps.core.encoding import Document
+from apps.core.errors import Conflict
+from apps.memories import documents, versions
+from apps.memories.documents import Draft
+from apps.memories.models import Memory
+from apps.records import contents, lineage, runs, subjects, visibility, writing
+from apps.records.contents import Opened
+from apps.records.models import Hidden, Mention, Record, Run, Source, Version
+from apps.records.subjects import Whose
+from apps.text.features import Features, extract
+from apps.vault.keys import Key
+
+Effect = Literal["created", "updated", "confirmed"]
+
+
+@dataclass(frozen=True)
+class Written:
+    memory: Opened
+    effect: Effect
+
+
+@dataclass(frozen=True, repr=False)
+class _Prepared:
+    draft: Draft
+    key: Key
+    about: list[UUID]
+    category: int
+    document: Document
+    identity: bytes
+    features: Features
+
+
+def remember(caller: Caller, drafts: Sequence[Draft]) -> list[Written]:
+    """All of the drafts land, in order, or none."""
+    prepared = _prepare(caller, drafts)
+    with transaction.atomic():
+        return _Batch(caller, prepared).write()
+
+
+def _prepare(caller: Caller, drafts: Sequence[Draft]) -> list[_Prepared]:
+    """The slow part, done before any lock is taken."""
+    named = dict.fromkeys(whose for each in drafts for whose in (each.whose, *map(Whose, each.about)))
+    ring = {whose: subjects.key_for_writing(caller, whose) for whose in named}
+    prepared = []
+    for draft, features in zip(drafts, extract([each.content for each in drafts]), strict=True):
+        key = ring[draft.whose]
+        about = list({ring[Whose(name)].id for name in draft.about} - {key.id})
+        document = draft.document(about)
+        document["labels"] = writing.labels_in(documents.scanned(document))
+        category = visibility.writable_category(caller, draft.category)
+        identity = documents.identity(key, document)
+        prepared.append(_Prepared(draft, key, about, category, document, identity, features))
+    return prepared
+
+
+class _Batch:
+    """One transaction's writes. New memories are gathered, and inserted together."""
+
+    def __init__(self, caller: Caller, prepared: list[_Prepared]) -> None:
+        self.caller = caller
+        self.prepared = prepared
+        source_ids = {source for each in prepared for source in each.draft.derived_from}
+        self.subjects = subjects.lock_for_writing(self._concerned(source_ids))
+        self.origins = lineage.origins(caller, source_ids)
+        self.runs: dict[tuple[UUID | None, UUID], Run] = {}
+        self.known = self._existing()
+        self.unsaved: list[tuple[Memory, Version]] = []
+        self.sources: list[Source] = []
+        self.mentions: list[Mention] = []
+
+    def write(self) -> list[Written]:
+        written = [self._write_one(place, each) for place, each in enumerate(self.prepared)]
+        self._insert()
+        Source.objects.bulk_create(self.sources)
+        Mention.objects.bulk_create(self.mentions, ignore_conflicts=True)
+        logged = defaultdict(list)
+        for each, result in zip(self.prepared, written, strict=True):
+            logged[result.effect, each.key.id, self._run(each).id].append(result.memory.record.id)
+        for (effect, subject_id, run_id), ids in logged.items():
+            events.log(
+                f"memory.{effect}", actor=self.caller.actor, subject=subject_id, run=run_id, records=ids
+            )
+        return written
+
+    def _concerned(self, source_ids: set[UUID]) -> Iterable[UUID]:
+        for each in self.prepared:
+            yield from (each.key.id, *each.about)
+        yield from lineage.owners(self.caller, source_ids)
+        # A subject's own run needs no second lock, and another subject's is refused.
+        yield from runs.owners(
+            {each.draft.run for each in self.prepared if each.key.shared and each.draft.run}
+        )
+
+    def _existing(self) -> dict[bytes | None, Memory]:
+        found = Memory.objects.select_related("record")
+        known: dict[bytes | None, Memory] = {}
+        for keyed in {each.draft.key is not None for each in self.prepared}:
+            for memory in found.filter(keyed=keyed, identity__in=[each.identity for each in self.prepared]):
+                if self._is_in_the_way(memory):
+                    known[memory.identity] = memory
+        return known
+
+    def _is_in_the_way(self, memory: Memory) -> bool:
+        record = memory.record
+        expired = record.expires_at is not None and record.expires_at <= timezone.now()
+        if not memory.keyed:
+            return not (expired or record.hidden or self.caller.denied.intersection(record.categories))
+        if record.hidden & Hidden.RESTRICTED:
+            return True
+        if expired or record.hidden & (Hidden.WITHDRAWN | Hidden.REDACTION | Hidden.ERASURE):
+            # To the agent it is gone, so its key is free.
+            Memory.objects.filter(record=record).update(identity=None)
+            return False
+        return True
+
+    def _run(self, each: _Prepared) -> Run:
+        place = (each.draft.run, each.key.id)
+        if place not in self.runs:
+            self.runs[place] = runs.for_writing(self.caller, *place)
+        return self.runs[place]
+
+    def _write_one(self, place: int, each: _Prepared) -> Written:
+        memory = self.known.get(each.identity)
+        if memory is None:
+            return Written(self._create(place, each), "created")
+        if memory._state.adding:
+            self._insert()
+        memory.record.ttl_at = writing.deadline(each.draft.ttl_seconds)
+        if memory.keyed:
+            return Written(self._update(memory, each), "updated")
+        versions.confirm(memory.record, subject=self.subjects[each.key.id], run=self._run(each))
+        return Written(contents.open_current([memory.record], [each.key])[0], "confirmed")
+
+    def _create(self, place: int, each: _Prepared) -> Opened:
+        subject = self.subjects[each.key.id]
+        record = writing.new_record(
+            documents.KIND, subject, place=place, category=each.category, inherited=self._inherited(each)
+        )
+        record.labels, record.ttl_at = each.document["labels"], writing.deadline(each.draft.ttl_seconds)
+        version = Version(
+            record=record,
+            number=1,
+            run=self._run(each),
+            agent=self.caller.agent,
+            created_at=record.created_at,
+        )
+        record.size = contents.seal(each.key, version, each.document, each.features.to_bytes())
+        keyed = each.draft.key is not None
+        memory = Memory(record=record, identity=each.identity, keyed=keyed, model=each.features.model)
+        self.known[each.identity] = memory
+        self.unsaved.append((memory, version))
+        self._link(record, each)
+        return Opened(record, version, each.document, each.key)
+
+    def _update(self, memory: Memory, each: _Prepared) -> Opened:
+        record = memory.record
+        if memory.corrected or record.hidden or self.caller.denied.intersection(record.categories):
+            raise Conflict(
+                "The memory with this key cannot be overwritten.", code="memory_locked", field="key"
+            )
+        record.category = each.category
+        opened = versions.add(
+            memory,
+            subject=self.subjects[each.key.id],
+            key=each.key,
+            run=self._run(each),
+            agent=self.caller.agent,
+            document=each.document,
+            features=each.features,
+            categories=[each.category, *self._inherited(each)],
+        )
+        self._link(record, each)
+        return opened
+
+    def _inherited(self, each: _Prepared) -> list[int]:
+        return [code for source in each.draft.derived_from for code in self.origins[source].record.categories]
+
+    def _link(self, record: Record, each: _Prepared) -> None:
+        self.sources += [
+            self.origins[source].edge_to(record) for source in dict.fromkeys(each.draft.derived_from)
+        ]
+        self.mentions += [Mention(record=record, subject_id=other) for other in each.about]
+
+    def _insert(self) -> None:
+        if not self.unsaved:
+            return
+        records = [memory.record for memory, _ in self.unsaved]
+        writing.admit(records)
+        Record.objects.bulk_create(records)
+        Version.objects.bulk_create(version for _, version in self.unsaved)
+        Memory.objects.bulk_create(memory for memory, _ in self.unsaved)
+        self.unsaved = []

@@ -1,0 +1,83 @@
+"""Memories as agents are served them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from apps.access.callers import Caller
+from apps.core.encoding import Document
+from apps.core.errors import NotFound
+from apps.memories import documents
+from apps.records import contents, reads, runs, visibility
+from apps.records.contents import Opened
+from apps.records.models import Record
+
+
+@dataclass(slots=True, repr=False)
+class Served:
+    """One version of a memory. It holds no key, so it may be cached."""
+
+    id: UUID
+    version: int
+    subject_id: UUID
+    document: Document
+    run: UUID
+    agent: str
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+    stale_at: datetime | None
+    tier: str
+
+    @classmethod
+    def of(cls, opened: Opened) -> "Served":
+        record, version = opened.record, opened.version
+        return cls(
+            record.id,
+            version.number,
+            record.subject_id,
+            opened.document,
+            version.run_id,
+            version.agent,
+            record.created_at,
+            version.created_at,
+            record.expires_at,
+            record.stale_at,
+            record.tier,
+        )
+
+
+def get(caller: Caller, memory_id: UUID, run_id: UUID | None = None) -> Opened:
+    record = visibility.get(caller, memory_id, documents.KIND)
+    return _logged(caller, "memory.read", record, run_id, contents.open_current([record]))[0]
+
+
+def versions(caller: Caller, memory_id: UUID, run_id: UUID | None, *, after: int, limit: int) -> list[Opened]:
+    """Oldest first."""
+    record = visibility.get(caller, memory_id, documents.KIND)
+    page = contents.versions_of([record]).filter(number__gt=after).order_by("number")[:limit]
+    return _logged(caller, "memory.versions_read", record, run_id, contents.open_versions(page))
+
+
+def again(caller: Caller, wanted: Sequence[tuple[UUID, int]]) -> list[Opened]:
+    """These versions, for a reply that is being repeated. All of them must still be visible."""
+    records = visibility.visible(caller).filter(id__in=[memory_id for memory_id, _ in wanted])
+    rows = contents.versions_of(records).filter(number__in={number for _, number in wanted})
+    found = {(row.record_id, row.number): row for row in rows}
+    if not found.keys() >= set(wanted):
+        raise NotFound("There is no such memory.")
+    opened = contents.open_versions(found[each] for each in wanted)
+    reads.log(caller, "memory.read", subject=opened[0].record.subject_id, run=None, served=wanted)
+    return opened
+
+
+def _logged(
+    caller: Caller, action: str, record: Record, run_id: UUID | None, opened: list[Opened]
+) -> list[Opened]:
+    if not opened:
+        visibility.get(caller, record.id, documents.KIND)  # It may have been destroyed a moment ago.
+    served = [(record.id, each.version.number) for each in opened]
+    run = runs.for_reading(caller, run_id, [record.subject_id])
+    reads.log(caller, action, subject=record.subject_id, run=run, served=served)
+    return opened

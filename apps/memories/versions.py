@@ -1,0 +1,61 @@
+"""The steps that every change to an existing memory shares. The subject is locked throughout."""
+
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from apps.core.encoding import Document
+from apps.memories import documents
+from apps.memories.models import Memory
+from apps.records import contents, writing
+from apps.records.contents import Opened
+from apps.records.models import Confirmation, Record, Run, Subject, Version
+from apps.text.features import Features
+from apps.vault.keys import Key
+
+
+def add(
+    memory: Memory,
+    *,
+    subject: Subject,
+    key: Key,
+    run: Run,
+    agent: str,
+    document: Document,
+    features: Features,
+    categories: Iterable[int] = (),
+) -> Opened:
+    """Makes the memory's next version. Earlier ones keep their text, and lose their vector and terms."""
+    record = memory.record
+    previous = record.versions.get(number=record.version)
+    record.size -= len(previous.features or b"")
+    record.versions.filter(id=previous.id).update(features=None)
+    record.version += 1
+    record.labels = document["labels"]
+    record.categories = sorted({*record.categories, *categories})
+    version = Version(record=record, number=record.version, run=run, agent=agent)
+    record.size += contents.seal(key, version, document, features.to_bytes())
+    _renew(record, subject)
+    version.save(force_insert=True)
+    memory.model = features.model
+    if not memory.keyed:
+        memory.identity = documents.identity(key, document)
+    memory.save()
+    return Opened(record, version, document, key)
+
+
+def confirm(record: Record, *, subject: Subject, run: Run) -> None:
+    _renew(record, subject)
+    confirmation = Confirmation(record=record, run=run, version=record.version, at=record.renewed_at)
+    Confirmation.objects.bulk_create(
+        [confirmation],
+        update_conflicts=True,
+        unique_fields=["record", "run"],
+        update_fields=["version", "at"],
+    )
+
+
+def _renew(record: Record, subject: Subject) -> None:
+    record.renewed_at, record.revision = timezone.now(), subject.revision
+    writing.admit([record])
+    record.save()

@@ -1,0 +1,96 @@
+"""This process's opened indexes, bounded in bytes and in age.
+
+Invariant: an index is brought to the subject's current revision, within the current epoch, before each use.
+So a write through any process is seen by the next search in every other.
+"""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.conf import settings
+
+from apps.recall import loading
+from apps.recall.index import Index
+from apps.vault.keys import Key
+
+
+@dataclass
+class _Slot:
+    epoch: str
+    index: Index = field(default_factory=Index)
+    revision: int | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    used_at: float = field(default_factory=time.time)
+    #: What this slot has added to the cache's total.
+    counted: int = 0
+
+
+class IndexCache:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._slots: OrderedDict[UUID, _Slot] = OrderedDict()  # Least recently used first.
+        self._bytes = 0
+        self._janitor: threading.Thread | None = None
+
+    @contextmanager
+    def current(self, key: Key, revision: int, epoch: str) -> Iterator[Index]:
+        """The subject's index, locked. To hold two, take the person's before the shared one."""
+        slot = self._slot(key.id, epoch)
+        with slot.lock:
+            if slot.revision is None or slot.revision < revision:
+                slot.index.update(*loading.changes_since(key, slot.revision))
+                slot.revision = revision
+                self._count(key.id, slot)
+            yield slot.index
+
+    def __contains__(self, subject_id: UUID) -> bool:
+        return subject_id in self._slots
+
+    def drop_idle(self) -> None:
+        with self._lock:
+            self._drop_idle()
+
+    def _slot(self, subject_id: UUID, epoch: str) -> _Slot:
+        with self._lock:
+            self._drop_idle()
+            if subject_id in self._slots and self._slots[subject_id].epoch != epoch:
+                self._drop(subject_id)
+            slot = self._slots.get(subject_id) or self._slots.setdefault(subject_id, _Slot(epoch))
+            slot.used_at = time.time()
+            self._slots.move_to_end(subject_id)
+            if self._janitor is None or not self._janitor.is_alive():
+                self._janitor = threading.Thread(target=self._tidy, name="index-cache", daemon=True)
+                self._janitor.start()
+            return slot
+
+    def _count(self, subject_id: UUID, slot: _Slot) -> None:
+        size = slot.index.nbytes
+        with self._lock:
+            if self._slots.get(subject_id) is slot:
+                self._bytes += size - slot.counted
+                slot.counted = size
+            # One subject larger than the whole budget stays: opening it for every search would be worse.
+            while self._bytes > settings.INDEX_CACHE_BYTES and len(self._slots) > 1:
+                self._drop(next(each for each in self._slots if each != subject_id))
+
+    def _drop_idle(self) -> None:
+        cut_off = time.time() - settings.INDEX_CACHE_SECONDS
+        while self._slots and next(iter(self._slots.values())).used_at <= cut_off:
+            self._drop(next(iter(self._slots)))
+
+    def _drop(self, subject_id: UUID) -> None:
+        self._bytes -= self._slots.pop(subject_id).counted
+
+    def _tidy(self) -> None:
+        # An idle process must also let go of what it opened, for the sake of a person erased since.
+        while True:
+            time.sleep(max(settings.INDEX_CACHE_SECONDS / 10, 1))
+            self.drop_idle()
+
+
+indexes = IndexCache()

@@ -1,0 +1,20 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.records.models import Removal
+
+# Covers a slow transaction, and clocks that differ between machines.
+MARGIN = timedelta(hours=1)
+
+
+@registry.register("removals", "Trimming notices to caches", beats=60)
+def trim_removals(job: Job) -> Iterator[dict[str, int]]:
+    """An index that has not been used for longer than this is dropped, not caught up."""
+    cut_off = timezone.now() - timedelta(seconds=settings.INDEX_CACHE_SECONDS) - MARGIN
+    Removal.objects.filter(at__lt=cut_off).delete()
+    yield {}

@@ -1,0 +1,138 @@
+"""Finding one subject's memories: by relevance to a query, or newest first."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import islice
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.core import cursors
+from apps.memories import documents
+from apps.memories.serving import Served
+from apps.recall import cache, loading, ranking
+from apps.recall.filters import Filter
+from apps.recall.index import Entry
+from apps.records import contents, reads, runs, subjects, visibility
+from apps.records.models import Subject
+from apps.records.subjects import Whose
+from apps.vault import keys
+from apps.vault.keys import Key
+
+LISTING_CHUNK = 500
+
+
+@dataclass(frozen=True, repr=False)
+class Search:
+    whose: Whose
+    query: str | None = None
+    mode: str = "hybrid"
+    condition: Filter | None = None
+    min_similarity: float | None = None
+    limit: int = 10
+    cursor: str | None = None
+    include_shared: bool = False
+    include_cold: bool = False
+    run: UUID | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    memory: Served
+    #: Orders one reply only. None in a listing.
+    score: float | None
+
+
+@dataclass
+class Results:
+    #: Of the subject, if anything is known of it, and then of shared memory, if that was searched too.
+    keys: list[Key]
+    found: list[Found] = field(default_factory=list)
+    next_cursor: str | None = None
+    cold_skipped: int = 0
+    degraded: list[str] = field(default_factory=list)
+
+
+def search(caller: Caller, request: Search) -> Results:
+    results = find(caller, request)
+    owners = [key.id for key in results.keys]
+    reads.log(
+        caller,
+        "memory.searched",
+        subject=next(iter(owners), None),
+        run=runs.for_reading(caller, request.run, owners),
+        served=[(each.memory.id, each.memory.version) for each in results.found],
+    )
+    return results
+
+
+def find(caller: Caller, request: Search) -> Results:
+    """A search that is not logged yet: the caller logs what it goes on to serve."""
+    own = subjects.key_for_reading(caller, request.whose)
+    results = Results([own] if own else [])
+    if request.include_shared and not request.whose.shared:
+        results.keys.append(keys.shared())
+    if request.query is None:
+        _list(caller, request, results)
+    else:
+        _rank(caller, request, request.query, results)
+    return results
+
+
+def _rank(caller: Caller, request: Search, text: str, results: Results) -> None:
+    [start] = cursors.read(request.cursor, "ranked", default=[0])
+    end = start + request.limit
+    query = ranking.prepare(text, request.mode)
+    states = Subject.objects.in_bulk([key.id for key in results.keys])
+    with ExitStack() as held:
+        indexes = [
+            held.enter_context(cache.indexes.current(key, states[key.id].revision, caller.epoch))
+            for key in results.keys
+            if key.id in states and states[key.id].is_open
+        ]
+        ranked = ranking.rank(
+            indexes,
+            query,
+            now=timezone.now(),
+            denied=caller.denied,
+            condition=request.condition,
+            min_similarity=request.min_similarity,
+            limit=end + 1,
+        )
+    results.found = [Found(hit.entry.payload, hit.score) for hit in ranked.hits[start:end]]
+    results.degraded = list(ranked.degraded)
+    if len(ranked.hits) > end:
+        results.next_cursor = cursors.write("ranked", end)
+
+
+def _list(caller: Caller, request: Search, results: Results) -> None:
+    before = cursors.read(request.cursor, "newest", default=[0, 0])
+    condition = request.condition
+    chunk = LISTING_CHUNK if condition else request.limit + 1
+    entries = _newest_first(caller, results.keys, before, chunk)
+    page = list(islice(filter(condition.matches, entries) if condition else entries, request.limit + 1))
+    results.found = [Found(each.payload, None) for each in page[: request.limit]]
+    if len(page) > request.limit:
+        last = page[request.limit - 1]
+        results.next_cursor = cursors.write("newest", cursors.from_time(last.created_at), last.position)
+
+
+def _newest_first(caller: Caller, ring: list[Key], before: list[int], chunk: int) -> Iterator[Entry]:
+    memories = visibility.visible(caller).filter(kind=documents.KIND, subject__in=[key.id for key in ring])
+    while True:
+        page = memories.order_by("-created_at", "-position")
+        if any(before):
+            at = cursors.to_time(before[0])
+            page = page.filter(Q(created_at__lt=at) | Q(position__lt=before[1]), created_at__lte=at)
+        records = list(page[:chunk])
+        for each in contents.open_current(records, ring):
+            record = each.record
+            yield loading.entry(
+                Served.of(each), features=b"", position=record.position, categories=record.categories, size=0
+            )
+        if len(records) < chunk:
+            return
+        before = [cursors.from_time(records[-1].created_at), records[-1].position]

@@ -1,0 +1,9 @@
+from django.apps import AppConfig
+
+
+class RecordsConfig(AppConfig):
+    name = "apps.records"
+
+    def ready(self) -> None:
+        # They register journal handlers and jobs.
+        from apps.records import changes, destruction, holds, reads, redaction  # noqa: F401

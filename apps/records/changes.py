@@ -1,0 +1,45 @@
+"""Changing what governance knows of records, so that every cache notices."""
+
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F, OuterRef, Subquery
+
+from apps.audit.actors import Actor
+from apps.journal import entries, journal
+from apps.records import subjects
+from apps.records.models import Hidden, Record, Subject
+
+
+def lock_owners(record_ids: Collection[UUID]) -> dict[UUID, Subject]:
+    owners = Record.objects.filter(id__in=record_ids).values_list("subject", flat=True).distinct()
+    return subjects.lock(owners)
+
+
+def update(record_ids: Collection[UUID], **columns: Any) -> int:
+    """Locks the records' subjects, sets the columns and stamps the new revision. Needs a transaction."""
+    lock_owners(record_ids)
+    revision = Subquery(Subject.objects.filter(id=OuterRef("subject")).values("revision"))
+    return Record.objects.filter(id__in=record_ids).update(revision=revision, **columns)
+
+
+def hide(*, actor: Actor, record_ids: Collection[UUID], why: Hidden, **detail: Any) -> None:
+    with journal.decision():
+        journal.commit("records.hidden", actor=actor, records=record_ids, why=why.name, **detail)
+
+
+def reveal(*, actor: Actor, record_ids: Collection[UUID], why: Hidden, **detail: Any) -> None:
+    """Takes away one reason for hiding. Any other stays."""
+    with journal.decision():
+        journal.commit("records.revealed", actor=actor, records=record_ids, why=why.name, **detail)
+
+
+@entries.applies("records.hidden")
+def _hide(entry: entries.Entry) -> None:
+    update(entry.records, hidden=F("hidden").bitor(int(Hidden[entry.detail["why"]])))
+
+
+@entries.applies("records.revealed")
+def _reveal(entry: entries.Entry) -> None:
+    update(entry.records, hidden=F("hidden").bitand(~int(Hidden[entry.detail["why"]])))

@@ -1,0 +1,66 @@
+"""The one way to seal and open what a record holds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import F, QuerySet
+
+from apps.core.encoding import Document
+from apps.records.models import Record, Version
+from apps.vault import keys
+from apps.vault.keys import Key
+
+
+@dataclass(frozen=True, repr=False)
+class Opened:
+    record: Record
+    version: Version
+    document: Document
+    key: Key
+
+
+def document_context(record_id: UUID, number: int) -> bytes:
+    return b"document" + record_id.bytes + number.to_bytes(4)
+
+
+def features_context(record_id: UUID, number: int) -> bytes:
+    return b"features" + record_id.bytes + number.to_bytes(4)
+
+
+def seal(key: Key, version: Version, document: Document, features: bytes | None = None) -> int:
+    """Puts the content on the unsaved version, and returns the bytes that it takes."""
+    version.document = key.seal_json(document, document_context(version.record_id, version.number))
+    version.features = features and key.seal(features, features_context(version.record_id, version.number))
+    return len(version.document) + len(version.features or b"")
+
+
+def open_features(key: Key, version: Version) -> bytes | None:
+    return version.features and key.open(
+        version.features, features_context(version.record_id, version.number)
+    )
+
+
+def open_versions(versions: Iterable[Version], known: Iterable[Key] = ()) -> list[Opened]:
+    """Opens versions, in order, whose `record` is loaded. Keys that the caller does not bring are fetched."""
+    rows = list(versions)
+    ring = {key.id: key for key in known}
+    if missing := {row.record.subject_id for row in rows} - ring.keys():
+        ring |= keys.fetch_many(missing)
+    opened = []
+    for row in rows:
+        key = ring.get(row.record.subject_id) or keys.fetch(row.record.subject_id)
+        assert row.document is not None
+        document = key.open_json(row.document, document_context(row.record_id, row.number))
+        opened.append(Opened(row.record, row, document, key))
+    return opened
+
+
+def versions_of(records: QuerySet[Record] | Sequence[Record] | Sequence[UUID]) -> QuerySet[Version]:
+    return Version.objects.select_related("record").filter(record__in=records)
+
+
+def open_current(records: Sequence[Record], known: Iterable[Key] = ()) -> list[Opened]:
+    """The current version of each record, in order. One that has just been destroyed is left out."""
+    found = {row.record_id: row for row in versions_of(records).filter(number=F("record__version"))}
+    return open_versions((found[record.id] for record in records if record.id in found), known)

@@ -1,0 +1,99 @@
+"""The one way to destroy records.
+
+Invariant: nothing protected is destroyed. The check is made in a new statement, under the journal lock and
+the subjects' locks. What is protected is retired instead: to an agent it is just as gone, and the expiry
+sweep destroys it once nothing protects it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet, Value
+from django.db.models.functions import Least
+
+from apps.audit.actors import Actor
+from apps.journal import entries, journal
+from apps.records import changes, holds, kinds
+from apps.records.models import Hidden, Record, Removal, Tombstone
+
+
+class Reason(StrEnum):
+    DELETED = "deleted"
+    EXPIRED = "expired"
+    PRUNED = "pruned"
+    DISPOSED = "disposed"
+    SUPERSEDED = "superseded"
+    ERASED = "erased"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    destroyed: list[UUID]
+    kept: list[UUID]
+
+
+def destroy(
+    *,
+    actor: Actor,
+    records: QuerySet[Record],
+    reason: Reason,
+    limit: int | None = None,
+    protected: Q | None = None,
+    run: UUID | None = None,
+) -> Outcome:
+    """Destroys those records that still match once they are locked, at most `limit` of them.
+
+    Only an erasure passes `protected`: it outranks a restriction, and an approver may waive a minimum period.
+    """
+    with journal.decision():
+        chosen = list(records.values_list("id", flat=True)[:limit])
+        owners = changes.lock_owners(chosen)
+        matching = records.filter(id__in=chosen).order_by()
+        gate = holds.protected() if protected is None else holds.held() | protected
+        kept = list(matching.filter(gate).values_list("id", flat=True))
+        destroyed = list(matching.exclude(id__in=kept).values_list("id", flat=True))
+        subject = next(iter(owners)) if len(owners) == 1 else None
+        for action, ids in (("records.destroyed", destroyed), ("records.retired", kept)):
+            if ids:
+                journal.commit(action, actor=actor, subject=subject, records=ids, reason=reason, by_run=run)
+    return Outcome(destroyed, kept)
+
+
+def _by_kind(record_ids: list[UUID]) -> Iterator[tuple[kinds.Kind, list[UUID]]]:
+    grouped = defaultdict(list)
+    for record_id, kind in Record.objects.filter(id__in=record_ids).values_list("id", "kind"):
+        grouped[kind].append(record_id)
+    return ((kinds.registered[kind], ids) for kind, ids in grouped.items())
+
+
+@entries.applies("records.destroyed")
+def _destroy(entry: entries.Entry) -> None:
+    owners = changes.lock_owners(entry.records)
+    records = Record.objects.filter(id__in=entry.records)
+    owned = defaultdict(list)
+    for record_id, subject_id in records.values_list("id", "subject"):
+        owned[subject_id].append(record_id)
+    Removal.objects.bulk_create(
+        Removal(subject_id=owner, revision=owners[owner].revision, records=ids)
+        for owner, ids in owned.items()
+    )
+    if entry.detail["reason"] == Reason.ERASED:
+        Tombstone.objects.bulk_create((Tombstone(id=each) for each in entry.records), ignore_conflicts=True)
+    for kind, ids in _by_kind(entry.records):
+        kind.destroy(ids)
+    records.only("id").delete()
+
+
+@entries.applies("records.retired")
+def _retire(entry: entries.Entry) -> None:
+    # What an erasure had to keep is the erasure's to finish, so that it can certify it.
+    if entry.detail["reason"] == Reason.ERASED:
+        changes.update(entry.records, hidden=F("hidden").bitor(int(Hidden.ERASURE)))
+    else:
+        due = Least("expires_at", Value(entry.at))
+        changes.update(entry.records, hidden=F("hidden").bitor(int(Hidden.DELETED)), expires_at=due)
+    for kind, ids in _by_kind(entry.records):
+        kind.retire(ids)

@@ -1,0 +1,143 @@
+"""Legal holds, and the one gate that every destructive path asks."""
+
+from collections.abc import Collection
+from datetime import date
+from uuid import UUID, uuid4
+
+from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.lookups import GreaterThan
+from django.utils import timezone
+
+from apps.audit.actors import Actor
+from apps.core.encoding import Document
+from apps.core.errors import Conflict, Invalid, NotFound
+from apps.journal import entries, journal
+from apps.records import subjects
+from apps.records.models import HeldRecord, Hidden, Hold, Record, Run, Subject, Version
+from apps.vault import keys
+
+
+def held() -> Q:
+    """Matches the records under a hold in force."""
+    in_force = Hold.objects.filter(released_at=None)
+    held_runs = in_force.filter(run_id__isnull=False).values("run_id")
+    return (
+        Q(subject__in=in_force.filter(subject_id__isnull=False).values("subject_id"))
+        | Q(id__in=HeldRecord.objects.filter(hold__released_at=None).values("record_id"))
+        | Q(Exists(Version.objects.filter(record=OuterRef("pk"), run__in=held_runs)))
+    )
+
+
+def under_minimum() -> Q:
+    return Q(keep_until__isnull=False, keep_until__gt=timezone.now())
+
+
+def restricted() -> Q:
+    own = GreaterThan(F("hidden").bitand(Hidden.RESTRICTED), 0)
+    return Q(own) | Q(subject__in=Subject.objects.filter(restricted=True).values("id"))
+
+
+def protected() -> Q:
+    """Matches the records that must not be destroyed now. Trust it only with their subjects locked."""
+    return held() | restricted() | under_minimum()
+
+
+def place(
+    *,
+    actor: Actor,
+    reason: str,
+    subject: UUID | None = None,
+    run: UUID | None = None,
+    records: Collection[UUID] = (),
+    matter: str = "",
+    owner: str = "",
+    review_on: date | None = None,
+) -> Hold:
+    """A hold on a subject or a run covers what is written later, too."""
+    if [subject is not None, run is not None, bool(records)].count(True) != 1:
+        raise Invalid("A hold covers one of: a subject, a run, or a list of records.")
+    if not reason.strip():
+        raise Invalid("Give a reason.", field="reason")
+    with journal.decision():
+        owners = {subject} if subject is not None else _owners(run, records)
+        subjects.lock(owners, changing=False)
+        key_id = next(iter(owners)) if len(owners) == 1 else subjects.shared_id()
+        key = keys.fetch_many([key_id]).get(key_id)
+        if key is None:
+            raise NotFound("The subject has been erased.")
+        hold_id = uuid4()
+        journal.commit(
+            "hold.placed",
+            actor=actor,
+            subject=subject,
+            records=records,
+            hold=hold_id,
+            held_run=run,
+            review_on=review_on,
+            notes_key=key.id,
+        )
+        hold = Hold.objects.get(id=hold_id)
+        _save_notes(hold, {"reason": reason, "matter": matter, "owner": owner})
+    return hold
+
+
+def release(*, actor: Actor, hold_id: UUID, reason: str) -> Hold:
+    """What waited for the hold is done by the next sweep, unless another hold covers it."""
+    if not reason.strip():
+        raise Invalid("Give a reason.", field="reason")
+    with journal.decision():
+        hold = Hold.objects.filter(id=hold_id).first()
+        if hold is None:
+            raise NotFound("There is no such hold.")
+        if hold.released_at is not None:
+            raise Conflict("The hold has already been released.")
+        journal.commit("hold.released", actor=actor, subject=hold.subject_id, hold=hold.id)
+        hold.refresh_from_db()
+        _save_notes(hold, notes(hold) | {"release_reason": reason})
+    return hold
+
+
+def notes(hold: Hold) -> Document:
+    """Empty once the subject's key is gone."""
+    key = keys.fetch_many([hold.notes_key_id]).get(hold.notes_key_id)
+    return key.open_json(hold.notes, b"hold" + hold.id.bytes) if key and hold.notes else {}
+
+
+def _save_notes(hold: Hold, document: Document) -> None:
+    for key in keys.fetch_many([hold.notes_key_id]).values():
+        hold.notes = key.seal_json(document, b"hold" + hold.id.bytes)
+        hold.save(update_fields=["notes"])
+
+
+def _owners(run: UUID | None, record_ids: Collection[UUID]) -> set[UUID]:
+    if run is not None:
+        if not Run.objects.filter(id=run).exists():
+            raise NotFound("There is no such run.", field="run")
+        return set(Record.objects.filter(versions__run=run).values_list("subject", flat=True).distinct())
+    found = dict(Record.objects.filter(id__in=record_ids).values_list("id", "subject"))
+    if missing := set(record_ids) - found.keys():
+        raise NotFound(f"There is no record {min(missing)}.", field="records")
+    return set(found.values())
+
+
+@entries.applies("hold.placed")
+def _place(entry: entries.Entry) -> None:
+    detail = entry.detail
+    hold, new = Hold.objects.get_or_create(
+        id=detail["hold"],
+        defaults={
+            "subject_id": entry.subject,
+            "run_id": detail["held_run"],
+            "placed_by": entry.actor,
+            "placed_at": entry.at,
+            "review_on": detail["review_on"],
+            "notes_key_id": detail["notes_key"],
+        },
+    )
+    if new:
+        HeldRecord.objects.bulk_create(HeldRecord(hold=hold, record_id=each) for each in set(entry.records))
+
+
+@entries.applies("hold.released")
+def _release(entry: entries.Entry) -> None:
+    Hold.objects.filter(id=entry.detail["hold"]).update(released_at=entry.at, released_by=entry.actor)

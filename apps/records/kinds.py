@@ -1,0 +1,76 @@
+"""What governance needs from each kind of record. Expiry, holds, erasure and export loop over the kinds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.core.encoding import Document
+from apps.records import contents, passages
+from apps.records.contents import Opened
+from apps.records.models import Record
+from apps.records.passages import Span
+
+
+@dataclass(frozen=True, repr=False)
+class Text:
+    """Everything readable in one version of a record. A `Span` points into `passages`."""
+
+    record: Record
+    version: int
+    passages: list[str]
+    #: False if the version also holds bytes that cannot be searched as text.
+    complete: bool = True
+
+
+class Kind:
+    """The defaults suit a kind that keeps all of its content in its versions' documents."""
+
+    name: ClassVar[str]
+    #: The members of a document that hold what a client sent. A version's passages are theirs, in this order.
+    text_fields: ClassVar[tuple[str, ...]]
+
+    def texts(self, records: QuerySet[Record] | Sequence[Record]) -> Iterator[Text]:
+        """Every version of these records, for searching and for choosing what to redact."""
+        for each in contents.open_versions(contents.versions_of(records).order_by("record", "number")):
+            yield Text(each.record, each.version.number, list(passages.texts(self._sent(each.document))))
+
+    def export(self, opened: Opened) -> Document:
+        """One version as a person, or a member of staff, is shown it."""
+        return opened.document
+
+    def redact(self, record: Record, spans: Sequence[Span]) -> None:
+        """Masks the spans, and renews whatever was computed from the text. The subject is locked."""
+        for each in contents.open_versions(contents.versions_of([record])):
+            if here := [span for span in spans if span.version == each.version.number]:
+                masked = passages.masked(self._sent(each.document), here)
+                self.rewrite(each, each.document | dict(zip(self.text_fields, masked, strict=True)))
+
+    def rewrite(self, opened: Opened, document: Document) -> None:
+        contents.seal(opened.key, opened.version, document)
+        opened.version.save()
+
+    def retire(self, record_ids: Sequence[UUID]) -> None:
+        """These records are deleted as far as agents can tell, but kept: free their names."""
+
+    def destroy(self, record_ids: Sequence[UUID]) -> None:
+        """Removes what will not go with the records' rows by cascade. Called just before those go."""
+
+    def destroy_subject(self, subject_id: UUID) -> None:
+        """Removes what the kind keeps of an erased subject beside records, such as the names of sessions."""
+
+    def _sent(self, document: Document) -> list[Any]:
+        return [document.get(name) for name in self.text_fields]
+
+
+registered: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> None:
+    registered[kind.name] = kind
+
+
+def of(record: Record) -> Kind:
+    return registered[record.kind]

@@ -1,0 +1,99 @@
+"""Where records came from."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from django.db.models import F
+
+from apps.access.callers import Caller
+from apps.core.errors import Gone, NotFound
+from apps.records import visibility
+from apps.records.models import Hidden, Record, Source, Tombstone, Version
+from apps.records.subjects import shared_id
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A record that is being derived from, at its current version."""
+
+    record: Record
+    run_id: UUID
+    subjects: frozenset[UUID]
+
+    def edge_to(self, record: Record) -> Source:
+        return Source(
+            record=record,
+            version=record.version,
+            source_id=self.record.id,
+            source_kind=self.record.kind,
+            source_version=self.record.version,
+            source_run_id=self.run_id,
+            subjects=sorted(self.subjects),
+        )
+
+
+@dataclass(frozen=True)
+class Contribution:
+    run_id: UUID
+    agent: str
+    role: Literal["produced", "confirmed"]
+    version: int
+    at: datetime
+
+
+def owners(caller: Caller, record_ids: Collection[UUID]) -> list[UUID]:
+    """The subjects that a write deriving from these records must lock."""
+    found = Record.objects.filter(id__in=record_ids) if record_ids else Record.objects.none()
+    if caller.confined_to is not None:
+        found = found.filter(subject=caller.confined_to)
+    return list(found.values_list("subject", flat=True).distinct())
+
+
+def origins(caller: Caller, record_ids: Collection[UUID]) -> dict[UUID, Origin]:
+    """Resolves `derived_from`. Call this with `owners` locked."""
+    if not record_ids:
+        return {}
+    records = visibility.visible(caller).filter(id__in=record_ids).in_bulk()
+    if missing := set(record_ids) - records.keys():
+        require_not_erased(caller, missing)
+        raise NotFound(f"There is no record {min(missing)}.", field="derived_from")
+    current = Version.objects.filter(record__in=records, number=F("record__version"))
+    runs = dict(current.values_list("record", "run"))
+    subjects = {record.id: {record.subject_id} for record in records.values()}
+    for record_id, earlier in Source.objects.filter(record__in=records).values_list("record", "subjects"):
+        subjects[record_id].update(earlier)
+    return {id_: Origin(record, runs[id_], frozenset(subjects[id_])) for id_, record in records.items()}
+
+
+def require_not_erased(caller: Caller, record_ids: Iterable[UUID]) -> None:
+    """A write that names an erased record is told so, whether or not a hold has kept the record."""
+    if caller.confined_to is not None:
+        return  # Its own subject's erasure ended the key, and anyone else's is not its business.
+    kept = Record.objects.filter(id__in=record_ids).alias(erasure=F("hidden").bitand(Hidden.ERASURE))
+    closed = kept.exclude(erasure=0, subject__state="active")
+    if Tombstone.objects.filter(id__in=record_ids).exists() or closed.exists():
+        raise Gone("A record that this write names has been erased.")
+
+
+def contributions(record: Record) -> list[Contribution]:
+    versions = record.versions.values_list("run", "agent", "number", "created_at")
+    confirmations = record.confirmations.values_list("run", "run__agent", "version", "at")
+    produced = [Contribution(run, agent, "produced", n, at) for run, agent, n, at in versions]
+    confirmed = [Contribution(run, agent, "confirmed", n, at) for run, agent, n, at in confirmations]
+    return sorted(produced + confirmed, key=lambda each: each.at)
+
+
+def sources_for(caller: Caller, record: Record) -> list[Source]:
+    """An edge outlives its source. A confined caller learns nothing of other subjects' records."""
+    edges = record.sources.order_by("id")
+    if caller.confined_to is not None:
+        edges = edges.filter(subjects__contained_by=[caller.confined_to, shared_id()])
+    return list(edges)
+
+
+def derived_for(caller: Caller, record: Record) -> list[Record]:
+    derived = Source.objects.filter(source_id=record.id).values("record")
+    return list(visibility.visible(caller).filter(id__in=derived).order_by("created_at", "position"))

@@ -1,0 +1,105 @@
+import uuid
+from enum import IntFlag
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+from apps.core.declarations import Declared, SealedField
+from apps.records.models.subjects import Run, Subject
+
+
+class Hidden(IntFlag):
+    """Why agents cannot see a record. It is visible when there is no reason."""
+
+    #: Due for destruction, and kept only as long as something requires that.
+    DELETED = 1
+    RESTRICTED = 2
+    QUARANTINED = 4
+    #: Waits for a hold to be released, so that it can be redacted.
+    REDACTION = 8
+    ERASURE = 16
+    #: Taken back by a rollback, and kept as evidence.
+    WITHDRAWN = 32
+
+
+class Tier(models.TextChoices):
+    HOT = "hot"
+    WARM = "warm"
+    COLD = "cold"
+
+
+class Record(Declared):
+    """What governance knows of a memory, a session item or a checkpoint. Each kind adds tables of its own."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kind = models.CharField(max_length=12)
+    subject = models.ForeignKey(Subject, models.PROTECT, related_name="records", db_index=False)
+    version = models.IntegerField(default=1)
+    category = models.BigIntegerField(help_text="The keyed code of its category.")
+    categories = ArrayField(models.BigIntegerField(), help_text="Those of every version and every source.")
+    labels = ArrayField(models.CharField(max_length=16), default=list)
+    hidden = models.SmallIntegerField(default=0)
+    tier = models.CharField(max_length=4, choices=Tier, default=Tier.HOT)
+    size = models.IntegerField(default=0, help_text="Sealed bytes of all its versions.")
+    position = models.BigIntegerField(help_text="The order of writing within its subject.")
+    revision = models.BigIntegerField(help_text="The subject's revision when it last changed.")
+    created_at = models.DateTimeField(default=timezone.now)
+    renewed_at = models.DateTimeField(default=timezone.now, help_text="Last written or confirmed.")
+    ttl_at = models.DateTimeField(null=True, help_text="When the agent asked for it to end.")
+    expires_at = models.DateTimeField(null=True)
+    keep_until = models.DateTimeField(null=True)
+    stale_at = models.DateTimeField(null=True)
+    read_at = models.DateTimeField(null=True, help_text="By an agent.")
+    read_count = models.BigIntegerField(default=0)
+
+    impersonal = """id kind subject version category categories labels hidden tier size position revision
+        created_at renewed_at ttl_at expires_at keep_until stale_at read_at read_count"""
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["subject", "kind", "revision"], name="record_changes"),
+            models.Index(fields=["subject", "kind", "created_at", "position"], name="record_listing"),
+            models.Index(
+                fields=["expires_at"], condition=models.Q(expires_at__isnull=False), name="record_expiry"
+            ),
+        ]
+
+
+class Version(Declared):
+    """A record's sealed content, and the run that wrote it. Only a memory has more than one."""
+
+    record = models.ForeignKey(Record, models.CASCADE, related_name="versions", db_index=False)
+    number = models.IntegerField()
+    run = models.ForeignKey(Run, models.PROTECT, related_name="versions")
+    agent = models.CharField(max_length=100)
+    created_at = models.DateTimeField(default=timezone.now)
+    document = SealedField(null=True)
+    features = SealedField(null=True, help_text="The vector and terms of a memory's current version.")
+
+    impersonal = "record number run agent created_at"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["record", "number"], name="version_number_once")]
+
+
+class Removal(Declared):
+    """Tells caches which rows are gone. It is kept only until every cache has aged out."""
+
+    subject = models.ForeignKey(Subject, models.CASCADE, db_index=False)
+    revision = models.BigIntegerField()
+    records = ArrayField(models.UUIDField())
+    at = models.DateTimeField(default=timezone.now)
+
+    impersonal = "subject revision records at"
+
+    class Meta:
+        indexes = [models.Index(fields=["subject", "revision"], name="removal_changes")]
+
+
+class Tombstone(Declared):
+    """The id of an erased record, so that a late write that derives from it is refused."""
+
+    id = models.UUIDField(primary_key=True)
+
+    impersonal = "id"

@@ -1,0 +1,70 @@
+import uuid
+
+from django.db import models
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from apps.core.declarations import Declared, DigestField, SealedField
+
+
+class Subject(Declared):
+    """A person, or the tenant's shared memory. Its row is the lock on everything that it owns."""
+
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        ERASING = "erasing"
+        ERASED = "erased"
+
+    id = models.UUIDField(primary_key=True, help_text="Also the id of its key in the vault.")
+    state = models.CharField(max_length=8, choices=State, db_default=State.ACTIVE)
+    restricted = models.BooleanField(db_default=False)
+    revision = models.BigIntegerField(db_default=0, help_text="Grows with each change to its records.")
+    created_at = models.DateTimeField(db_default=Now())
+
+    impersonal = "id state restricted revision created_at"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.ACTIVE and not self.restricted
+
+
+class Run(Declared):
+    """One execution of an agent. Its row outlives its records, as the anchor of their lineage."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        ABANDONED = "abandoned"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+
+    UNFINISHED = (Status.RUNNING, Status.ABANDONED)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    subject = models.ForeignKey(Subject, models.PROTECT, null=True, related_name="runs")
+    agent = models.CharField(max_length=100)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children", db_index=False)
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
+    implicit = models.BooleanField(default=False, help_text="Made for a write that named no run.")
+    quarantined = models.BooleanField(default=False)
+    name = DigestField(null=True)
+    details = SealedField(
+        null=True, help_text="Name and metadata, under the subject's key or the shared one."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    active_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    impersonal = "id subject agent parent status implicit quarantined created_at active_at finished_at"
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"],
+                condition=models.Q(finished_at=None, name__isnull=False),
+                name="one_unfinished_run_per_name",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["parent"], condition=models.Q(parent__isnull=False), name="run_children"),
+            models.Index(fields=["active_at"], condition=models.Q(status="running"), name="run_silence"),
+        ]

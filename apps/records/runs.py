@@ -1,0 +1,145 @@
+"""Runs: starting, finishing, and finding the one that a call names."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.access.models import Scope
+from apps.audit import events
+from apps.core.encoding import Document
+from apps.core.errors import Conflict, NotFound
+from apps.records import subjects
+from apps.records.models import Run, Subject
+from apps.records.subjects import Whose
+from apps.vault import keys
+from apps.vault.keys import Key
+
+# A busy run would otherwise rewrite its row with every write.
+ACTIVITY_GRAIN = timedelta(seconds=1)
+
+
+def start(
+    caller: Caller, whose: Whose, *, name: str | None = None, parent: UUID | None = None, metadata: Document
+) -> tuple[Run, bool]:
+    """The run, and whether it is new: an unfinished run of the same agent, subject and name is continued."""
+    bound = whose.named or caller.confined_to is not None
+    if not bound:
+        caller.require(Scope.MEMORY, Scope.SHARED)
+    key = subjects.key_for_writing(caller, whose) if bound else keys.shared()
+    run = Run(subject_id=key.id if bound else None, agent=caller.agent, parent_id=parent)
+    if name is not None:
+        run.name = key.digest("run", f"{bound}\0{caller.agent}\0{name}")
+    if name is not None or metadata:
+        seal_details(key, run, {"name": name, "metadata": metadata})
+    with transaction.atomic():
+        subjects.lock_for_writing([key.id])
+        if parent is not None:
+            _require_same_subject(_find_unerased(caller, parent, "parent"), [key.id], "parent")
+        if name is not None and (same := Run.objects.filter(name=run.name, finished_at=None).first()):
+            return same, False
+        run.save(force_insert=True)
+        events.log("run.started", actor=caller.actor, subject=run.subject_id, run=run.id)
+    return run, True
+
+
+def seal_details(key: Key, run: Run, details: Document) -> None:
+    run.details = key.seal_json(details, b"run" + run.id.bytes)
+
+
+def open_details(key: Key, run: Run) -> Document:
+    if run.details is None:
+        return {"name": None, "metadata": {}}
+    return key.open_json(run.details, b"run" + run.id.bytes)
+
+
+def key_of(run: Run) -> Key:
+    return keys.fetch(run.subject_id or subjects.shared_id())
+
+
+@transaction.atomic
+def finish(caller: Caller, run_id: UUID, status: Run.Status) -> Run:
+    run = _find_unerased(caller, run_id, "", lock=True)
+    if run.subject_id is not None:
+        subjects.require_write_access(caller, shared=run.subject_id == subjects.shared_id())
+    if run.finished_at is None:
+        run.status, run.finished_at = status, timezone.now()
+        run.save(update_fields=["status", "finished_at"])
+        events.log("run.finished", actor=caller.actor, subject=run.subject_id, run=run.id, status=status)
+    elif run.status != status:
+        raise Conflict(f"The run has already {run.status}.", code="run_finished")
+    return run
+
+
+def visible(caller: Caller, run_id: UUID, field: str = "") -> Run:
+    run = _find(caller, run_id, field)
+    if run.subject is not None and not run.subject.is_open:
+        raise _no_such_run(field)
+    return run
+
+
+def for_reading(caller: Caller, run_id: UUID | None, subject_ids: Collection[UUID]) -> UUID | None:
+    """The run that a read is recorded against."""
+    if run_id is not None:
+        _require_same_subject(visible(caller, run_id, "run"), subject_ids, "run")
+    return run_id
+
+
+def for_writing(caller: Caller, run_id: UUID | None, subject_id: UUID) -> Run:
+    """The run that a write goes through, or a run of its own. Call this with the subject locked."""
+    now = timezone.now()
+    if run_id is None:
+        return Run.objects.create(
+            subject_id=subject_id,
+            agent=caller.agent,
+            implicit=True,
+            status=Run.Status.SUCCEEDED,
+            finished_at=now,
+        )
+    run = _find_unerased(caller, run_id, "run", lock=True)
+    _require_same_subject(run, [subject_id], "run")
+    if run.quarantined:
+        raise Conflict("The run has been stopped by staff.", code="run_quarantined", field="run")
+    if run.finished_at is not None:
+        raise Conflict("The run has finished, and takes no more writes.", code="run_finished", field="run")
+    if run.status != Run.Status.RUNNING or now - run.active_at > ACTIVITY_GRAIN:
+        run.status, run.active_at = Run.Status.RUNNING, now
+        run.save(update_fields=["status", "active_at"])
+    return run
+
+
+def owners(run_ids: Collection[UUID]) -> list[UUID]:
+    """The subjects of these runs, which a write locks too: their erasure must not pass it unseen."""
+    found = Run.objects.filter(id__in=run_ids, subject__isnull=False) if run_ids else Run.objects.none()
+    return list(found.values_list("subject", flat=True))
+
+
+def _find(caller: Caller, run_id: UUID, field: str, *, lock: bool = False) -> Run:
+    found = Run.objects.select_related("subject").filter(id=run_id)
+    if caller.confined_to is not None:
+        found = found.filter(subject=caller.confined_to)
+    for run in found.select_for_update(of=["self"], no_key=True) if lock else found:
+        return run
+    raise _no_such_run(field)
+
+
+def _find_unerased(caller: Caller, run_id: UUID, field: str, *, lock: bool = False) -> Run:
+    run = _find(caller, run_id, field, lock=lock)
+    subject: Subject | None = run.subject
+    if subject is not None:
+        subjects.require_not_erased(subject)
+    return run
+
+
+def _require_same_subject(run: Run, subject_ids: Collection[UUID], field: str) -> None:
+    """Shared memory is nobody else's, and a run of no subject may serve many."""
+    shared = subjects.shared_id()
+    if run.subject_id not in (None, shared) and not set(subject_ids) <= {run.subject_id, shared}:
+        raise Conflict("The run belongs to another subject.", code="other_subject", field=field)
+
+
+def _no_such_run(field: str) -> NotFound:
+    return NotFound("There is no such run.", field=field)

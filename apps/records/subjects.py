@@ -1,0 +1,109 @@
+"""Whose data a call concerns, and the lock on it.
+
+Invariant: whatever changes a record first locks its subject here, and only then checks the record's state in
+a new statement. Re-checking without the lock is not enough: a hold can commit while a DELETE goes through.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+
+from apps.access.callers import Caller
+from apps.access.models import Scope
+from apps.audit import events
+from apps.core.errors import Conflict, Forbidden, Gone, Invalid, Unauthenticated
+from apps.records.models import Subject
+from apps.tenants.context import current_tenant
+from apps.vault import identifiers, keys
+from apps.vault.keys import Key
+
+# One statement creates, locks in id order, and returns the state as it is once the lock is held.
+_LOCK = """
+    INSERT INTO records_subject AS s (id, revision)
+    SELECT id, %(step)s FROM unnest(%(ids)s::uuid[]) id ORDER BY id
+    ON CONFLICT (id) DO UPDATE SET revision = s.revision + %(step)s
+    RETURNING *
+"""
+
+
+@dataclass(frozen=True, repr=False)
+class Whose:
+    """A subject as a request names it: by user id, as shared memory, or not at all."""
+
+    name: str | None = None
+    shared: bool = False
+
+    def __post_init__(self) -> None:
+        if self.shared and self.name is not None:
+            raise Invalid('Give either a subject or "shared": true, not both.', field="subject")
+
+    @property
+    def named(self) -> bool:
+        return self.shared or self.name is not None
+
+
+def shared_id() -> UUID:
+    return current_tenant().id
+
+
+def lock(subject_ids: Iterable[UUID], *, changing: bool = True) -> dict[UUID, Subject]:
+    """Locks subjects until the transaction ends. Stamp each record that you change with the new revision."""
+    parameters = {"ids": sorted(set(subject_ids)), "step": int(changing)}
+    return {subject.id: subject for subject in Subject.objects.raw(_LOCK, parameters)}
+
+
+def lock_for_writing(subject_ids: Iterable[UUID]) -> dict[UUID, Subject]:
+    locked = lock(subject_ids)
+    for subject in locked.values():
+        require_not_erased(subject)
+        if subject.restricted:
+            raise Conflict("Processing of this subject is restricted.", code="restricted")
+    return locked
+
+
+def require_not_erased(subject: Subject) -> None:
+    if subject.state != Subject.State.ACTIVE:
+        raise Gone("The subject of this write has been erased.")
+
+
+def key_for_reading(caller: Caller, whose: Whose) -> Key | None:
+    """None for a subject that nothing was ever written about."""
+    if whose.shared:
+        return keys.shared()
+    if caller.confined_to is not None:
+        own = keys.fetch_many([caller.confined_to]).get(caller.confined_to)
+        if own is None:
+            raise Unauthenticated("The subject of this key has been erased.")
+        if whose.name not in (None, own.name):
+            raise Forbidden("This key is confined to another subject.", code="confined", field="subject")
+        return own
+    return keys.find_subject(_name(whose))
+
+
+def key_for_writing(caller: Caller, whose: Whose) -> Key:
+    require_write_access(caller, shared=whose.shared)
+    return key_for_reading(caller, whose) or keys.subject(_name(whose))
+
+
+def require_write_access(caller: Caller, *, shared: bool) -> None:
+    if shared:
+        caller.require_unconfined("write shared memory")
+    caller.require(Scope.SHARED if shared else Scope.MEMORY)
+
+
+def identify(caller: Caller, name: str, known_as: list[identifiers.Identifier]) -> UUID:
+    caller.require_unconfined("add identifiers")
+    key = key_for_writing(caller, Whose(name))
+    with transaction.atomic():
+        lock_for_writing([key.id])
+        identifiers.add(key, known_as)
+        events.log("subject.identified", actor=caller.actor, subject=key.id, count=len(known_as))
+    return key.id
+
+
+def _name(whose: Whose) -> str:
+    if whose.name is None:
+        raise Invalid('Name a subject, or set "shared": true.', field="subject")
+    return whose.name

@@ -1,0 +1,54 @@
+"""Which tenant this thread is working in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from apps.core.errors import NotFound
+from apps.tenants.models import Tenant
+
+# django-tenants adds its methods to the connection at run time.
+_connection = cast(Any, connection)
+
+
+class NoTenant(RuntimeError):
+    pass
+
+
+def current_tenant() -> Tenant:
+    tenant = _connection.tenant
+    if not isinstance(tenant, Tenant):
+        raise NoTenant("This needs a tenant, and none is active.")
+    return tenant
+
+
+def activate(tenant: Tenant | None) -> None:
+    if tenant is None:
+        _connection.set_schema_to_public()
+    else:
+        _connection.set_tenant(tenant)
+
+
+@contextmanager
+def entered(tenant: Tenant | None) -> Iterator[None]:
+    """Work in a tenant. Unlike `with tenant:`, this shares no stack among threads."""
+    previous = _connection.tenant
+    activate(tenant)
+    try:
+        yield
+    finally:
+        _connection.set_tenant(previous)
+
+
+def active_tenants() -> QuerySet[Tenant]:
+    return Tenant.objects.filter(state=Tenant.State.ACTIVE).order_by("slug")
+
+
+def tenant_named(slug: str) -> Tenant:
+    tenant = active_tenants().filter(slug=slug).first()
+    if tenant is None:
+        raise NotFound(f"There is no tenant {slug!r}.")
+    return tenant

@@ -1,0 +1,33 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.request import split_domain_port
+
+from apps.tenants.context import active_tenants, entered
+from apps.tenants.models import Tenant
+
+# The API takes its tenant from the key, whatever host it was called on.
+HOSTLESS = ("/v1/", "/mcp", "/healthz", "/readyz")
+
+
+class TenantMiddleware:
+    """Enters the tenant that the host names, and leaves whichever tenant the request ends in."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        with entered(None if request.path.startswith(HOSTLESS) else _tenant_of_host(request)):
+            return self.get_response(request)
+
+
+def _tenant_of_host(request: HttpRequest) -> Tenant | None:
+    host, _ = split_domain_port(request.get_host())
+    slug = host.removesuffix(f".{settings.HOST}")
+    if slug == host:
+        return None
+    tenant = active_tenants().filter(slug=slug).first()
+    if tenant is None:
+        raise Http404
+    return tenant

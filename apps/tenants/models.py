@@ -1,0 +1,37 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django_tenants.models import TenantMixin
+
+from apps.core.declarations import Declared
+
+
+class Tenant(Declared, TenantMixin):  # type: ignore[misc]
+    """An organisation: one PostgreSQL schema."""
+
+    class State(models.TextChoices):
+        PROVISIONING = "provisioning"
+        ACTIVE = "active"
+        REMOVING = "removing"
+
+    # Provisioning is explicit: see apps.access.provisioning.
+    auto_create_schema = False
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    slug = models.SlugField(max_length=63, unique=True)
+    state = models.CharField(max_length=16, choices=State, default=State.PROVISIONING)
+    time_zone = models.CharField(max_length=64, default="UTC")
+    country = models.CharField(max_length=2, blank=True, help_text="Whose public holidays move a deadline.")
+    second_approver = models.BooleanField(default=True)
+    self_service_erasure = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    impersonal = "id schema_name slug state time_zone country second_approver self_service_erasure created_at"
+
+    def __str__(self) -> str:
+        return self.slug
+
+    @property
+    def admin_url(self) -> str:
+        return f"http://{self.slug}.{settings.HOST}:{settings.PORT}/admin/"

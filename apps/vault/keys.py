@@ -1,0 +1,116 @@
+"""The keys that seal data.
+
+A key is fetched for the request or job chunk that uses it and is never kept beyond that, so no process can
+serve with a key that has been destroyed.
+"""
+
+import os
+from collections.abc import Iterable
+from uuid import UUID, uuid4
+
+from django.db import connections
+
+from apps.core import encoding
+from apps.core.errors import Unavailable
+from apps.tenants.context import current_tenant
+from apps.vault import tenant_keys
+from apps.vault.models import DataKey
+from apps.vault.routers import VAULT
+from apps.vault.sealing import KEY_BYTES, Cipher, keyed_hash
+
+# Every request runs this, and the ORM would treble its cost.
+_SELECT = """
+    SELECT k.id, k.wrapped, k.name, t.wrapped
+    FROM vault_datakey k JOIN vault_tenantkey t ON t.id = k.tenant_id
+    WHERE k.tenant_id = %s AND
+"""
+
+
+class KeyMissing(Unavailable):
+    code = "key_missing"
+
+
+class Key(Cipher):
+    """One subject's key. Shared memory has one too, whose id is the tenant's."""
+
+    def __init__(
+        self, key_id: UUID, secret: bytes, tenant_id: UUID, sealed_name: bytes | None = None
+    ) -> None:
+        super().__init__(secret[:KEY_BYTES], tenant_id)
+        self._hash_secret = secret[KEY_BYTES:]
+        self.id = key_id
+        self.shared = key_id == tenant_id
+        self.name = self.open(sealed_name, b"name").decode() if sealed_name else None
+
+    def digest(self, purpose: str, value: str | bytes) -> bytes:
+        """A keyed hash that nobody can test a guess against once this key is gone."""
+        return keyed_hash(self._hash_secret, purpose, value.encode() if isinstance(value, str) else value)
+
+    def seal_json(self, value: object, context: bytes) -> bytes:
+        return self.seal(encoding.encode(value), context)
+
+    def open_json(self, sealed: bytes, context: bytes) -> encoding.Document:
+        document: encoding.Document = encoding.decode(self.open(sealed, context))
+        return document
+
+
+def _select(condition: str, value: object) -> list[Key]:
+    tenant_id = current_tenant().id
+    with connections[VAULT].cursor() as cursor:
+        cursor.execute(_SELECT + condition, [tenant_id, value])  # type: ignore[list-item]
+        rows = cursor.fetchall()
+    if not rows:
+        return []
+    tenant_key = tenant_keys.unwrap(tenant_id, rows[0][3])
+    return [
+        Key(key_id, tenant_key.open(wrapped, key_id.bytes), tenant_id, name)
+        for key_id, wrapped, name, _ in rows
+    ]
+
+
+def fetch_many(key_ids: Iterable[UUID]) -> dict[UUID, Key]:
+    """Those of the keys that still exist."""
+    return {key.id: key for key in _select("k.id = ANY(%s)", list(set(key_ids)))}
+
+
+def fetch(key_id: UUID) -> Key:
+    for key in _select("k.id = %s", key_id):
+        return key
+    raise KeyMissing("The key of this data is not in the vault.")
+
+
+def shared() -> Key:
+    """Seals shared memory, and whatever else of the tenant's belongs to no one subject."""
+    return fetch(current_tenant().id)
+
+
+def find_subject(name: str) -> Key | None:
+    return next(iter(_select("k.lookup = %s", tenant_keys.lookup_hash("subject", name))), None)
+
+
+def subject(name: str) -> Key:
+    """The key of the subject with this user id. A new one is committed before anything is sealed with it."""
+    while (key := find_subject(name)) is None:
+        _insert(uuid4(), name)  # Of two racing inserts one is ignored, and both callers find the other.
+    return key
+
+
+def create(key_id: UUID) -> Key:
+    _insert(key_id, None)
+    return fetch(key_id)
+
+
+def _insert(key_id: UUID, name: str | None) -> None:
+    tenant = tenant_keys.row(current_tenant().id)
+    secret = os.urandom(2 * KEY_BYTES)
+    wrapped = tenant_keys.unwrap(tenant.id, tenant.wrapped).seal(secret, key_id.bytes)
+    row = DataKey(id=key_id, tenant=tenant, wrapped=wrapped)
+    if name is not None:
+        row.name = Key(key_id, secret, tenant.id).seal(name.encode(), b"name")
+        row.lookup = tenant_keys.lookup_hash("subject", name)
+    DataKey.objects.bulk_create([row], ignore_conflicts=True)
+
+
+def destroy(key_id: UUID) -> None:
+    """Only a journal entry's handler may call this: a restored vault would bring the key back otherwise."""
+    DataKey.objects.filter(tenant=current_tenant().id, id=key_id).delete()

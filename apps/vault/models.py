@@ -1,0 +1,67 @@
+from django.db import models
+from django.utils import timezone
+
+from apps.core.declarations import Declared, DigestField, SealedField
+
+
+class TenantKey(Declared):
+    id = models.UUIDField(primary_key=True, help_text="The tenant's id.")
+    wrapped = SealedField(help_text="Under the master key.")
+    lookup = SealedField(help_text="The key of the tenant's keyed hashes, under the tenant key.")
+    position = models.BigIntegerField(default=0, help_text="The number of the last journal entry.")
+
+    impersonal = "id position"
+
+
+class DataKey(Declared):
+    """The key of one subject, of a tenant's shared memory, or of one privacy request."""
+
+    id = models.UUIDField(primary_key=True, help_text="The id of what it seals.")
+    tenant = models.ForeignKey(TenantKey, models.CASCADE)
+    wrapped = SealedField(help_text="Under the tenant key.")
+    name = SealedField(null=True, help_text="The agent's user id for a subject, under this key.")
+    lookup = DigestField(null=True, unique=True, help_text="Finds a subject by that id, until unlinked.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    impersonal = "id tenant created_at"
+
+
+class Identifier(Declared):
+    """An e-mail address, phone number or name of a subject. Several subjects may share one."""
+
+    key = models.ForeignKey(DataKey, models.CASCADE)
+    kind = models.CharField(max_length=8)
+    lookup = DigestField(db_index=True)
+    value = SealedField()
+
+    impersonal = "key kind"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key", "lookup"], name="identifier_once")]
+
+
+class BaseEntry(Declared):
+    """A decision that a restore must not reverse. It holds ids, never content."""
+
+    number = models.BigIntegerField()
+    format = models.SmallIntegerField(default=1)
+    at = models.DateTimeField(default=timezone.now)
+    action = models.CharField(max_length=48)
+    actor = models.CharField(max_length=128)
+    subject_id = models.UUIDField(null=True)
+    record_ids = models.JSONField(default=list)
+    detail = models.JSONField(default=dict)
+
+    impersonal = "number format at action actor subject_id record_ids detail"
+
+    class Meta:
+        abstract = True
+
+
+class JournalEntry(BaseEntry):
+    tenant = models.ForeignKey(TenantKey, models.CASCADE, db_index=False)
+
+    impersonal = "tenant"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "number"], name="journal_number_once")]

@@ -1,0 +1,22 @@
+"""Settings read from `MEMORY_PLATFORM_*` environment variables."""
+
+import os
+
+from django.core.exceptions import ImproperlyConfigured
+
+PREFIX = "MEMORY_PLATFORM_"
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(PREFIX + name, default)
+
+
+def number(name: str, default: int) -> int:
+    value = text(name, str(default))
+    if not (value.isascii() and value.isdigit()):
+        raise ImproperlyConfigured(f"{PREFIX}{name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def words(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()

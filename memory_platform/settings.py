@@ -1,0 +1,175 @@
+import hashlib
+import hmac
+from pathlib import Path
+
+import django_stubs_ext
+
+from memory_platform import environment as env
+from memory_platform import installation
+
+django_stubs_ext.monkeypatch()
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+INSTALLATION = installation.current()
+
+# Secrets
+
+MASTER_KEY = INSTALLATION.master_key
+SECRET_KEY = hmac.new(MASTER_KEY.encode(), b"django secret key", hashlib.sha256).hexdigest()
+
+# Hosts: the operator's admin is on the bare host, and each tenant's on SLUG.HOST.
+
+HOST = env.text("HOST", "localhost")
+PORT = env.number("PORT", 8000)
+ALLOWED_HOSTS = [f".{HOST}", "localhost", "127.0.0.1", "[::1]", *env.words("ALLOWED_HOSTS")]
+
+# Apps
+
+SHARED_APPS = [
+    "django_tenants",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "apps.core",
+    "apps.tenants",
+    "apps.vault",
+    "apps.access",
+]
+TENANT_APPS = [
+    "apps.audit",
+    "apps.journal",
+    "apps.jobs",
+    "apps.records",
+    "apps.memories",
+    "apps.recall",
+    "apps.retention",
+    "apps.api",
+]
+INSTALLED_APPS = SHARED_APPS + TENANT_APPS
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "apps.tenants.middleware.TenantMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "memory_platform.urls"
+AUTH_USER_MODEL = "access.User"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside the package, and a checkout beside it.
+        "DIRS": [PACKAGE_DIR / "templates", PACKAGE_DIR.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+# Databases. Each thread keeps its own connections, so the thread count bounds them.
+
+DATABASES = {
+    alias: {
+        **config,
+        "ENGINE": "django_tenants.postgresql_backend"
+        if alias == "default"
+        else "django.db.backends.postgresql",
+        "CONN_MAX_AGE": None,
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {"connect_timeout": 3, **config.get("OPTIONS", {})},
+    }
+    for alias, config in INSTALLATION.databases().items()
+}
+DATABASE_ROUTERS = ["apps.vault.routers.VaultRouter", "django_tenants.routers.TenantSyncRouter"]
+TENANT_MODEL = "tenants.Tenant"
+TENANT_LIMIT_SET_CALLS = True
+REDIS_URL = INSTALLATION.redis_url
+
+# Jobs. The rows are the truth and the queue a nudge, so a lost message costs one beat at most.
+
+BEAT_SECONDS = env.number("BEAT_SECONDS", 60)
+JOB_CHUNK = env.number("JOB_CHUNK", 1000)
+CELERY_BROKER_URL = INSTALLATION.broker_url
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 1}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULE = {
+    "beat": {"task": "apps.jobs.tasks.beat", "schedule": BEAT_SECONDS, "options": {"expires": BEAT_SECONDS}}
+}
+
+# Recall
+
+EMBEDDER = {
+    "MODEL": env.text("EMBEDDER_MODEL", "Xenova/all-MiniLM-L6-v2"),
+    "FILE": env.text("EMBEDDER_FILE", "onnx/model_quantized.onnx"),
+    "URL": env.text("EMBEDDER_URL"),
+    "API_KEY": env.text("EMBEDDER_API_KEY"),
+}
+INDEX_CACHE_BYTES = env.number("INDEX_CACHE_BYTES", 256 * 2**20)
+INDEX_CACHE_SECONDS = env.number("INDEX_CACHE_SECONDS", 900)
+
+# Limits
+
+MAX_REQUEST_BYTES = env.number("MAX_REQUEST_BYTES", 16 * 2**20)
+MAX_CONTENT_BYTES = env.number("MAX_CONTENT_BYTES", 64 * 2**10)
+MAX_METADATA_BYTES = env.number("MAX_METADATA_BYTES", 16 * 2**10)
+MAX_BATCH = env.number("MAX_BATCH", 500)
+MAX_PAGE = env.number("MAX_PAGE", 500)
+MAX_JSON_DEPTH = env.number("MAX_JSON_DEPTH", 64)
+MAX_FILTER_CONDITIONS = env.number("MAX_FILTER_CONDITIONS", 100)
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
+
+# API
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["apps.api.authentication.KeyAuthentication"],
+    "DEFAULT_PARSER_CLASSES": ["apps.api.parsing.StrictJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "apps.api.schema.Schema",
+    "EXCEPTION_HANDLER": "apps.api.problems.handle",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Memory Platform",
+    "DESCRIPTION": "Governed memory for AI agents. Send `Authorization: Bearer KEY`.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/v1",
+    "COMPONENT_SPLIT_PATCH": False,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "memory_platform.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": env.text("LOG_LEVEL", "WARNING")},
+    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
+}

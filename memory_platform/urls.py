@@ -1,0 +1,9 @@
+from django.urls import include, path
+
+from apps.api import health
+
+urlpatterns = [
+    path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("v1/", include("apps.api.urls")),
+]

@@ -1,0 +1,95 @@
+"""Two tenants are made once. Before each test that uses them, both databases are put back to that state."""
+
+import os
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+import redis
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connections
+
+from apps.access import provisioning
+from apps.audit.actors import COMMAND_LINE
+from apps.recall import cache
+from apps.tenants.context import entered, tenant_named
+
+TABLES = """
+    SELECT format('%I.%I', schemaname, tablename) FROM pg_tables
+    WHERE schemaname NOT IN ('pg_catalog', 'information_schema') AND tablename <> 'django_migrations'
+"""
+
+
+@contextmanager
+def superuser(alias="default"):
+    """A connection that no trigger, constraint or privilege stops."""
+    url, name = os.environ["TEST_SUPERUSER_DATABASE_URL"], settings.DATABASES[alias]["NAME"]
+    with psycopg.connect(url, dbname=name, autocommit=True) as connection:
+        connection.execute("SET session_replication_role = replica")
+        yield connection
+
+
+class Snapshot:
+    """The rows of one database, which `restore` puts back as a backup would."""
+
+    def __init__(self, alias):
+        self.alias = alias
+        with superuser(alias) as connection, connection.cursor() as cursor:
+            self.tables = [name for (name,) in cursor.execute(TABLES).fetchall()]
+            self.rows = {}
+            for table in self.tables:
+                with cursor.copy(f"COPY {table} TO STDOUT") as copy:
+                    self.rows[table] = b"".join(copy)
+
+    def restore(self):
+        with superuser(self.alias) as connection, connection.transaction(), connection.cursor() as cursor:
+            schemas = {name.split(".")[0] for (name,) in cursor.execute(TABLES).fetchall()}
+            for schema in schemas - {name.split(".")[0] for name in self.tables}:
+                cursor.execute(f"DROP SCHEMA {schema} CASCADE")
+            for table in self.tables:
+                # Rewriting this table's file is what makes a restore a new epoch.
+                cursor.execute(
+                    f"{'TRUNCATE' if table.endswith('journal_applied') else 'DELETE FROM'} {table}"
+                )
+                if self.rows[table]:
+                    with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                        copy.write(self.rows[table])
+
+
+@pytest.fixture(scope="session")
+def clean_state():
+    call_command("prepare")
+    for slug in ("acme", "acme-corp"):
+        provisioning.create_tenant(actor=COMMAND_LINE, slug=slug)
+    yield [Snapshot("default"), Snapshot("vault")]
+    connections.close_all()
+
+
+@pytest.fixture
+def tenant(clean_state, monkeypatch):
+    """The tenant `acme`, empty and entered."""
+    for snapshot in clean_state:
+        snapshot.restore()
+    with redis.Redis.from_url(settings.REDIS_URL) as client:
+        client.flushall()
+    monkeypatch.setattr(cache, "indexes", cache.IndexCache())
+    acme = tenant_named("acme")
+    with entered(acme):
+        yield acme
+
+
+@pytest.fixture
+def other_tenant(tenant):
+    return tenant_named("acme-corp")
+
+
+@pytest.fixture
+def configure(monkeypatch):
+    """`configure(MAX_BATCH=2)` changes settings for one test."""
+
+    def change(**values):
+        for name, value in values.items():
+            monkeypatch.setattr(settings, name, value)
+
+    return change
