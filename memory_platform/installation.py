@@ -78,7 +78,7 @@ def current() -> Installation:
         data, vault, redis = (_required(name) for name in ("DATABASE_URL", "VAULT_DATABASE_URL", "REDIS_URL"))
     return Installation(
         data_dir=data_dir,
-        cache_dir=cache_dir(),
+        cache_dir=_folder("MEMORY_PLATFORM_CACHE_DIR", _default_cache_dir(data_dir)),
         embedded=embedded,
         database_url=data,
         vault_database_url=vault,
@@ -87,11 +87,12 @@ def current() -> Installation:
     )
 
 
-def cache_dir() -> Path:
-    """Downloads, shared between data folders."""
+def _default_cache_dir(data_dir: Path) -> Path:
+    """Downloads are shared between data folders, unless the user is a service account with no home."""
     # Under root the servers run as another user, who cannot enter root's home to find their programs.
-    default = Path("/var/cache", APP_NAME) if os.geteuid() == 0 else platformdirs.user_cache_path(APP_NAME)
-    return _folder("MEMORY_PLATFORM_CACHE_DIR", default)
+    shared = Path("/var/cache", APP_NAME) if os.geteuid() == 0 else platformdirs.user_cache_path(APP_NAME)
+    nearest = next(folder for folder in (shared, *shared.parents) if os.access(folder, os.F_OK))
+    return shared if os.access(nearest, os.W_OK) else data_dir / "cache"
 
 
 def socket_dir(data_dir: Path) -> Path:

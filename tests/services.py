@@ -56,5 +56,6 @@ def start_services(stack):
         ),
         REDIS_URL=installation.redis_url(sockets),
         MEMORY_PLATFORM_MASTER_KEY=base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
+        MEMORY_PLATFORM_CACHE_DIR=str(installation.current().cache_dir),
         MEMORY_PLATFORM_POSTGRES_BIN=str(bin_dir),
     )

@@ -17,7 +17,7 @@ def ensure_installed(prefix: Path) -> Path:
     """Return the folder of the programs, downloading them if this is the first time."""
     # Written last, so that an interrupted installation is never taken for a whole one.
     finished = prefix / ".installed"
-    if not finished.exists():
+    if not os.access(finished, os.F_OK):
         umask = os.umask(0o022)  # Under root, another user runs these programs.
         try:
             prefix.parent.mkdir(parents=True, exist_ok=True)
@@ -26,6 +26,10 @@ def ensure_installed(prefix: Path) -> Path:
                 if not finished.exists():
                     _install(prefix)
                     finished.touch()
+        except OSError as error:
+            raise InstallationError(
+                f"Cannot write to {prefix.parent} ({error.strerror}), so set MEMORY_PLATFORM_CACHE_DIR."
+            ) from error
         finally:
             os.umask(umask)
     return prefix / "bin"
@@ -39,7 +43,7 @@ def _install(prefix: Path) -> None:
     try:
         asyncio.run(_download(channel, prefix, downloads))
     except Exception as error:  # rattler's errors share no base class.
-        cause = str(error).strip().splitlines()[-1].strip().rstrip(".")
+        cause = str(error).strip().splitlines()[-1].strip().removeprefix("Caused by: ").rstrip(".")
         raise InstallationError(
             f"Could not download PostgreSQL and Redis, which needs the network once ({cause})."
         ) from error
