@@ -1,7 +1,7 @@
 """Append-only arrays behind an index. They know rows by number, and nothing of memories."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numkong
 import numpy as np
@@ -13,8 +13,12 @@ Rows = NDArray[np.intp]
 Scores = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-_ROW_BITS = 64 - 8 * DIGEST_BYTES
-_ROW_MASK = (1 << _ROW_BITS) - 1
+# A posting is one number: a term's digest, then a row, then how often the row repeats the term.
+_DIGEST_SHIFT = 64 - 8 * DIGEST_BYTES
+_ROW_SHIFT = 2
+_MOST_REPEATS = (1 << _ROW_SHIFT) - 1
+_BELOW_DIGEST = (1 << _DIGEST_SHIFT) - 1
+MAX_ROWS = 1 << (_DIGEST_SHIFT - _ROW_SHIFT)
 
 
 class Column:
@@ -38,42 +42,52 @@ class Column:
         return self._buffer.nbytes
 
 
+class Matches(NamedTuple):
+    """Parallel arrays, with one element for each term that a row holds."""
+
+    term: Rows
+    row: Rows
+    repeats: Rows
+
+
 class Postings:
-    """Which rows hold a term: sorted numbers, each a term's digest above a row's number."""
+    """Which rows hold a term, as sorted numbers."""
 
     def __init__(self) -> None:
         self._settled = self._recent = np.empty(0, np.uint64)
 
     def add(self, rows: Rows, terms: Sequence[bytes]) -> None:
-        counts = np.fromiter(map(len, terms), np.intp, len(terms)) // DIGEST_BYTES
-        added = _shifted(b"".join(terms)) | np.repeat(rows.astype(np.uint64), counts)
-        added.sort()
-        self._recent = _merged(self._recent, added)
-        # A write re-sorts the small array only; the large one is rewritten once in many writes.
+        lengths = np.fromiter(map(len, terms), np.intp, len(terms)) // DIGEST_BYTES
+        keys = as_numbers(b"".join(terms)) | np.repeat(rows.astype(np.uint64) << _ROW_SHIFT, lengths)
+        keys, counts = np.unique(keys, return_counts=True)
+        keys |= np.minimum(counts - 1, _MOST_REPEATS).astype(np.uint64)
+        self._recent = _merged(self._recent, keys)
+        # A write rewrites the small array only; the large one is rewritten once in many writes.
         if len(self._recent) ** 2 > 1000 * len(self._settled):
             self._settled, self._recent = _merged(self._settled, self._recent), np.empty(0, np.uint64)
 
-    def find(self, digests: bytes) -> list[Rows]:
-        """For each term its rows in order, a row once for each time that it holds the term."""
-        lowest = _shifted(digests)
-        highest = lowest | _ROW_MASK
-        found = [
-            [keys[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-            for keys in (self._settled, self._recent)
-            for starts, ends in [(keys.searchsorted(lowest), keys.searchsorted(highest, "right"))]
-        ]
-        return [np.concatenate(parts).view(np.int64) & _ROW_MASK for parts in zip(*found, strict=True)]
+    def find(self, terms: NDArray[np.uint64]) -> Matches:
+        """Term by term, in the order given."""
+        found = [np.empty(0, np.uint64)]
+        arrays = (self._settled, self._recent)
+        starts = np.array([keys.searchsorted(terms) for keys in arrays])
+        ends = np.array([keys.searchsorted(terms | _BELOW_DIGEST, "right") for keys in arrays])
+        for bounds in zip(starts.T.tolist(), ends.T.tolist(), strict=True):
+            found += [keys[start:end] for keys, start, end in zip(arrays, *bounds, strict=True)]
+        postings = np.concatenate(found).view(np.int64) & _BELOW_DIGEST
+        term = np.repeat(np.arange(len(terms)), (ends - starts).sum(axis=0))
+        return Matches(term, postings >> _ROW_SHIFT, (postings & _MOST_REPEATS) + 1)
 
     @property
     def nbytes(self) -> int:
         return self._settled.nbytes + self._recent.nbytes
 
 
-def _shifted(digests: bytes) -> NDArray[np.uint64]:
+def as_numbers(digests: bytes) -> NDArray[np.uint64]:
     # Read eight bytes at each digest; the shift drops those that belong to the next one.
     count = len(digests) // DIGEST_BYTES
     words = np.ndarray((count,), "<u8", digests + bytes(8), strides=(DIGEST_BYTES,))
-    return np.asarray(words << _ROW_BITS, np.uint64)
+    return np.asarray(words << _DIGEST_SHIFT, np.uint64)
 
 
 def _merged(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -96,6 +110,8 @@ class Vectors:
         self.matrix = Column(np.int8, dimensions)
         self.scale = Column(np.float32)  # What makes each vector a unit vector.
         self._further = Column(np.intp, 2)  # Each passage but a text's first, with that first one.
+        self._question = Column(np.int64)  # What `nearer` was last asked about each place,
+        self._answer = Column(np.int8)  # and its answer.
 
     def add(self, packed: Sequence[bytes]) -> Rows:
         """Store the vectors of some texts, and return the place of the first of each."""
@@ -108,7 +124,23 @@ class Vectors:
             self._further.extend(pairs[pairs[:, 0] != pairs[:, 1]])
         self.matrix.extend(added)
         self.scale.extend(1 / np.sqrt(np.maximum(dots(added, added), 1)))
+        self._question.extend(np.full(len(added), -1))
+        self._answer.extend(np.zeros(len(added)))
         return firsts
+
+    def nearer(self, places: Rows, these: Rows, those: Rows) -> NDArray[np.int8]:
+        """For each place 1 if it is more like its one of `these` than of `those`, -1 if less, else 0."""
+        questions = these << 32 | those
+        new = np.flatnonzero(self._question.values[places] != questions)
+        if len(new):
+            own = self.matrix.values[places[new]]
+            this, that = (
+                dots(own, self.matrix.values[other]) * self.scale.values[other]
+                for other in (these[new], those[new])
+            )
+            self._question.values[places[new]] = questions[new]
+            self._answer.values[places[new]] = np.sign(this - that)
+        return self._answer.values[places]
 
     def cosines(self, direction: NDArray[np.int8]) -> Scores:
         """By place. A text's first passage gets the best of all its passages."""
@@ -123,4 +155,4 @@ class Vectors:
 
     @property
     def nbytes(self) -> int:
-        return self.matrix.nbytes + self.scale.nbytes + self._further.nbytes
+        return sum(part.nbytes for part in vars(self).values() if isinstance(part, Column))

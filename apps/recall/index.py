@@ -13,12 +13,14 @@ from uuid import UUID
 
 import numpy as np
 
-from apps.recall.columns import Column, Postings, Rows, Vectors
+from apps.recall.columns import MAX_ROWS, Column, Postings, Rows, Vectors, as_numbers
+from apps.text import traits
 from apps.text.features import Features
 from apps.text.terms import DIGEST_BYTES
 
-# What Python spends on an entry, its ids and its times, apart from features and payload.
-_ENTRY_OVERHEAD = 900
+# What an entry costs apart from features and payload: Python's objects, and its share of a view.
+_ENTRY_OVERHEAD = 1000
+_NOBODY = bytes(DIGEST_BYTES)
 
 
 @dataclass(slots=True)
@@ -63,11 +65,15 @@ class Index:
         self.run = Column(np.int64)
         self.position = Column(np.int64)
         self.stale_at = Column(np.float64)
+        self.observed_at = Column(np.float64)
+        self.traits = Column(np.uint8)
+        self.speaker = Column(np.uint64)  # The first term, if the text opens with a speaker's name.
         self.length = Column(np.float32)  # In terms.
         self.postings = Postings()
         self.vectors: dict[tuple[str, int], Vectors] = {}  # By model and dimensions.
         self.model = Column(np.int16)  # Which of `vectors` holds the row's, or -1.
         self.place = Column(np.intp)  # And where.
+        self.last_view: object = None  # Kept for `apps.recall.view` until the next change.
 
     def __len__(self) -> int:
         return len(self._row_of)
@@ -88,6 +94,8 @@ class Index:
         """Remove, then add or replace. If an entry's features are unreadable, nothing changes."""
         added = {entry.id: entry for entry in entries}
         features = [Features.from_bytes(entry.features) for entry in added.values()]
+        if len(self.entries) + len(added) > MAX_ROWS:
+            raise ValueError(f"An index holds at most {MAX_ROWS} memories.")
         if self._row_of:
             for id in (*removed_ids, *added):
                 self._remove(id)
@@ -109,12 +117,13 @@ class Index:
         row = self._row_of.pop(id, None)
         if row is not None and (entry := self.entries[row]):
             self._entry_bytes -= entry.size + len(entry.features) + _ENTRY_OVERHEAD
-            self.entries[row] = None
+            self.entries[row] = self.last_view = None
             self._expires_at.values[row] = -math.inf
 
     def _append(self, added: dict[UUID, Entry], features: list[Features]) -> None:
         if not added:
             return
+        self.last_view = None
         entries = list(added.values())
         rows = np.arange(len(self.entries), len(self.entries) + len(entries))
         self._row_of.update(zip(added, rows.tolist(), strict=True))
@@ -125,6 +134,7 @@ class Index:
         self._category_set.extend([sets.setdefault(tuple(entry.categories), len(sets)) for entry in entries])
         self._expires_at.extend(_seconds([entry.expires_at for entry in entries], math.inf))
         self.stale_at.extend(_seconds([entry.stale_at for entry in entries], math.inf))
+        self.observed_at.extend(_seconds([entry.observed_at for entry in entries], -math.inf))
         # As many of the id's random bits as a float holds exactly.
         self.run.extend([entry.run.int & (2**53 - 1) for entry in entries])
         self.position.extend([entry.position for entry in entries])
@@ -133,6 +143,9 @@ class Index:
         terms = [one.terms for one in features]
         self.length.extend([len(digests) // DIGEST_BYTES for digests in terms])
         self.postings.add(rows, terms)
+        self.traits.extend([one.traits for one in features])
+        names = [one.terms[:DIGEST_BYTES] if one.traits & traits.SPOKEN else b"" for one in features]
+        self.speaker.extend(as_numbers(b"".join([name or _NOBODY for name in names])))
         self._append_vectors(features)
 
     def _put_in_order(self, rows: Rows) -> None:

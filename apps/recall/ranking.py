@@ -1,29 +1,26 @@
-"""Orders the entries of some indexes by how well they answer a query."""
+"""Orders the entries of some indexes by how well they answer a query. Every entry is scored."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from apps.recall import hybrid
+from apps.recall.columns import Mask, Scores
 from apps.recall.filters import Filter
 from apps.recall.index import Entry, Index
-from apps.text import embedding, terms
-from apps.text.embedders import Vectors
-from apps.text.features import quantise
+from apps.recall.keywords import Keywords
+from apps.recall.query import MODES, Query, prepare
+from apps.recall.view import View
 
-MODES = ("hybrid", "semantic", "keyword")
+__all__ = ["EMBEDDER_UNAVAILABLE", "MODES", "VECTORS_MISSING", "Hit", "Query", "Ranking", "prepare", "rank"]
+
 EMBEDDER_UNAVAILABLE = "embedder_unavailable"
 VECTORS_MISSING = "vectors_missing"
 
-
-@dataclass(frozen=True, slots=True)
-class Query:
-    mode: str
-    terms: bytes
-    model: str
-    vector: Vectors | None
+STALE_LOSS = 0.2
 
 
 class Hit(NamedTuple):
@@ -36,14 +33,6 @@ class Ranking(NamedTuple):
     degraded: list[str]
 
 
-def prepare(text: str, mode: str = "hybrid") -> Query:
-    try:
-        vector = None if mode == "keyword" else embedding.current().embed([text[:2000]])[0].mean(axis=0)
-    except embedding.EmbedderUnavailable:
-        vector = None
-    return Query(mode, b"".join(map(terms.digest, terms.of_query(text))), embedding.model_name(), vector)
-
-
 def rank(
     indexes: Sequence[Index],
     query: Query,
@@ -54,30 +43,55 @@ def rank(
     min_similarity: float | None = None,
     limit: int,
 ) -> Ranking:
-    hits = []
-    degraded = {EMBEDDER_UNAVAILABLE} if query.vector is None and query.mode != "keyword" else set()
-    for index in indexes:
-        rows = index.visible_rows(now, denied)
-        words, meaning = np.zeros(len(index.entries)), np.full(len(index.entries), np.nan)
-        for found in index.postings.find(query.terms):
-            counts = np.bincount(found, minlength=len(words))
-            words += np.log(1 + len(rows) / (1 + np.count_nonzero(counts[rows]))) * counts / (counts + 1)
-        for number, (model, vectors) in enumerate(index.vectors.items()):
-            if query.vector is not None and model == (query.model, len(query.vector)):
-                own = index.model.values == number
-                meaning[own] = vectors.cosines(quantise(query.vector))[index.place.values[own]]
-        for row in rows:
-            entry, known = index.entries[row], not np.isnan(meaning[row])
-            if query.vector is not None and not known:
-                degraded.add(VECTORS_MISSING)
-            if not entry or not (known or words[row]) or (condition and not condition.matches(entry)):
-                continue
-            if known and min_similarity is not None and meaning[row] < min_similarity:
-                continue
-            score = 1 + meaning[row] if known else 1
-            score += 0 if known and query.mode == "semantic" else words[row] / 8
-            hits.append(
-                Hit(entry, float(score * (0.8 if index.stale_at.values[row] <= now.timestamp() else 1)))
-            )
-    hits.sort(key=lambda hit: (-hit.score, -hit.entry.position, hit.entry.id))
-    return Ranking(hits[:limit], sorted(degraded))
+    """The best `limit` entries. `condition` and `min_similarity` take entries out, and change no score."""
+    dimensions = 0 if query.parts is None else query.parts.shape[1]
+    view = View(indexes, now=now, denied=denied, model=(query.model, dimensions))
+    degraded = [EMBEDDER_UNAVAILABLE] if query.lacks_vector else []
+    if not view.size:
+        return Ranking([], degraded)
+    if query.parts is not None and not view.slots.embedded.all():
+        degraded.append(VECTORS_MISSING)
+
+    scores, eligible = _score(view, query, min_similarity)
+    stale = view.slots.stale_at <= now.timestamp()
+    if stale.any():
+        scores[stale] -= STALE_LOSS * np.maximum(np.abs(scores[stale]), 0.01)
+    hits = (Hit(view.entry(slot), score) for slot, score in _best_first(view, scores, eligible, limit))
+    passing = (hit for hit in hits if condition is None or condition.matches(hit.entry))
+    return Ranking(list(islice(passing, limit)), degraded)
+
+
+def _score(view: View, query: Query, min_similarity: float | None) -> tuple[Scores, Mask]:
+    """Scores, and which slots may be results. One without a vector must match a term."""
+    if query.parts is None:
+        keywords = Keywords(view, query)
+        scores = hybrid.scores(view, query, keywords) if query.mode == "hybrid" else keywords.own
+        return scores, keywords.own > 0
+
+    embedded = similar = view.slots.embedded
+    if query.mode == "semantic" or min_similarity is not None:
+        cosines = view.cosines(query.parts.sum(axis=0))
+        if min_similarity is not None:
+            similar = embedded & (cosines >= min_similarity)
+        if query.mode == "semantic" and embedded.all():
+            return cosines, similar
+    keywords = Keywords(view, query)
+    if query.mode == "semantic":
+        # Half, because that is about the cosine of a good match.
+        scores = np.where(embedded, cosines, keywords.own / 2)
+    else:
+        scores = hybrid.scores(view, query, keywords)
+    return scores, similar | (~embedded & (keywords.own > 0))
+
+
+def _best_first(view: View, scores: Scores, eligible: Mask, wanted: int) -> Iterator[tuple[int, float]]:
+    """Every eligible slot, the later written first among equals. It sorts only as far as it is read."""
+    scores = np.where(eligible, scores, -np.inf)
+    while left := int(np.count_nonzero(eligible)):
+        wanted = min(max(wanted, 1), left)
+        slots = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted])
+        slots = slots[np.lexsort((-view.positions(slots), -scores[slots]))]
+        yield from zip(slots.tolist(), scores[slots].tolist(), strict=True)
+        scores[slots] = -np.inf
+        eligible = scores > -np.inf
+        wanted *= 16

@@ -20,6 +20,9 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, one unit vector per passage: a short text is one passage."""
 
+    def embed_words(self, words: Sequence[str]) -> Vectors:
+        """Each word's part of a short text's vector, then the part that belongs to no word."""
+
 
 def unit(vectors: Vectors) -> Vectors:
     lengths: Vectors = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
@@ -49,24 +52,38 @@ class LocalEmbedder:
         self._inputs = [port.name for port in self._session.get_inputs()]
         self._output = self._session.get_outputs()[0].name
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
+        self._opening, self._closing = self._tokenizer.encode("", padding=None, truncation=None).ids
 
     def embed(self, texts: Sequence[str]) -> list[Vectors]:
         return [self._embed_text(text) for text in texts]
 
+    def embed_words(self, words: Sequence[str]) -> Vectors:
+        owned = [(at, token) for at, word in enumerate(words) for token in self._tokens(word)]
+        del owned[2 * self.WINDOW :]
+        owners = np.array([len(words), *(at for at, _ in owned), len(words)])
+        belongs = (np.arange(len(words) + 1)[:, None] == owners).astype(np.float32)
+        return np.asarray(np.einsum("wt,td->wd", belongs, self._run([token for _, token in owned])))
+
     def _embed_text(self, text: str) -> Vectors:
-        encoding = self._tokenizer.encode(text, encode_special_tokens=True, padding=None, truncation=None)
-        opening, *tokens, closing = encoding.ids
+        tokens = self._tokens(text)
         passages = [tokens[at : at + self.WINDOW] for at in _passage_starts(len(tokens), self.WINDOW)]
-        return unit(np.stack([self._run([opening, *passage, closing]) for passage in passages]))
+        return unit(np.stack([self._run(passage).mean(axis=0) for passage in passages]))
+
+    def _tokens(self, text: str) -> list[int]:
+        # A "[SEP]" that somebody wrote is text like any other.
+        return self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        ).ids
 
     def _run(self, tokens: list[int]) -> Vectors:
         # One passage a run: a quantised model takes its scales from the whole input, so in a
         # batch each vector would depend on the other texts.
-        ids = np.array([tokens], dtype=np.int64)
+        ids = np.array([[self._opening, *tokens, self._closing]], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         (output,) = self._session.run([self._output], {name: feed[name] for name in self._inputs})
-        vector: Vectors = output[0].mean(axis=0) if output.ndim == 3 else output[0]
-        return vector
+        if output.ndim != 3:
+            raise EmbedderUnavailable("The embedding model's first output must be one vector per token.")
+        return np.asarray(output[0], np.float32)
 
 
 class RemoteEmbedder:
@@ -94,6 +111,11 @@ class RemoteEmbedder:
         batches = (passages[at : at + self.BATCH] for at in range(0, len(passages), self.BATCH))
         vectors = (vector for batch in batches for vector in self._post(batch))
         return [np.stack([next(vectors) for _ in text]) for text in split]
+
+    def embed_words(self, words: Sequence[str]) -> Vectors:
+        # An endpoint tells nothing of single words.
+        whole = self._post([" ".join(words)[: self.WINDOW] or " "])
+        return np.concatenate((np.zeros((len(words), whole.shape[1]), np.float32), whole))
 
     def _post(self, passages: list[str]) -> Vectors:
         if time.monotonic() < self._resting_until:

@@ -61,7 +61,7 @@ class _Choice:
         if self.url:
             return RemoteEmbedder(self.url, self.model, self.api_key)
         embedder = LocalEmbedder(*self.files())
-        embedder.embed(["Ready?"])  # A model with other inputs fails here, not in a request.
+        embedder.embed_words(["Ready?"])  # A model with other inputs fails here, not in a request.
         return embedder
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from apps.text import embedding, terms
+from apps.text import embedding, terms, traits
 from apps.text.embedders import Vectors
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class Features(NamedTuple):
     dimensions: int
     vectors: bytes  # One signed byte per dimension and passage: directions, of any length.
     terms: bytes  # The digests of the terms, in the order of the text.
-    traits: int
+    traits: int  # See `apps.text.traits`.
 
     def to_bytes(self) -> bytes:
         name = self.model.encode()
@@ -37,7 +37,7 @@ class Features(NamedTuple):
     def from_bytes(cls, stored: bytes) -> "Features":
         if len(stored) < _HEADER.size:
             raise ValueError("The stored features are cut short.")
-        version, traits, name_size, dimensions, passages = _HEADER.unpack_from(stored)
+        version, bits, name_size, dimensions, passages = _HEADER.unpack_from(stored)
         if version != VERSION:
             raise ValueError(f"The stored features have version {version}; this release reads {VERSION}.")
         vectors_at = _HEADER.size + name_size
@@ -45,7 +45,7 @@ class Features(NamedTuple):
         if terms_at > len(stored) or (len(stored) - terms_at) % terms.DIGEST_BYTES:
             raise ValueError("The stored features are cut short.")
         model = stored[_HEADER.size : vectors_at].decode()
-        return cls(model, dimensions, stored[vectors_at:terms_at], stored[terms_at:], traits)
+        return cls(model, dimensions, stored[vectors_at:terms_at], stored[terms_at:], bits)
 
 
 def quantise(vectors: Vectors) -> NDArray[np.int8]:
@@ -55,9 +55,13 @@ def quantise(vectors: Vectors) -> NDArray[np.int8]:
     return quantised
 
 
+def _without_vector(text: str) -> Features:
+    return Features("", 0, b"", b"".join(map(terms.digest, terms.of_memory(text))), traits.of(text))
+
+
 def extract(texts: Sequence[str]) -> list[Features]:
     """Features of each text. While the embedder is away they have terms only, and no `model`."""
-    keywords = [Features("", 0, b"", b"".join(map(terms.digest, terms.of_memory(text))), 0) for text in texts]
+    keywords = [_without_vector(text) for text in texts]
     try:
         embedded = embedding.current().embed(texts) if texts else []
     except embedding.EmbedderUnavailable as error:

@@ -75,10 +75,14 @@ def of_memory(text: str) -> list[str]:
     return _terms(text, stop_words=frozenset(), lone_characters=True)
 
 
+def telling(text: str) -> list[str]:
+    """The terms to search for, without words like "the"."""
+    return _terms(text, stop_words=STOP_WORDS, lone_characters=False)
+
+
 def of_query(text: str) -> list[str]:
     """Distinct terms. Words like "the" count only where there is nothing else."""
-    terms = _terms(text, stop_words=STOP_WORDS, lone_characters=False)
-    return list(dict.fromkeys(terms or _terms(text, stop_words=frozenset(), lone_characters=False)))
+    return list(dict.fromkeys(telling(text) or _terms(text, stop_words=frozenset(), lone_characters=False)))
 
 
 def digest(term: str) -> bytes:
