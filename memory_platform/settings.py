@@ -130,6 +130,11 @@ EMBEDDER = {
 INDEX_CACHE_BYTES = env.number("INDEX_CACHE_BYTES", 256 * 2**20)
 INDEX_CACHE_SECONDS = env.number("INDEX_CACHE_SECONDS", 900)
 
+# Tiers
+
+HOT_SECONDS = env.number("HOT_SECONDS", 24 * 3600)
+HOT_MAX_BYTES = env.number("HOT_MAX_BYTES", 2**20)
+
 # Limits
 
 MAX_REQUEST_BYTES = env.number("MAX_REQUEST_BYTES", 16 * 2**20)
