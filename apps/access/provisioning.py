@@ -15,7 +15,7 @@ from apps.core.errors import Conflict, Invalid
 from apps.journal import entries, journal
 from apps.tenants.context import current_tenant, entered
 from apps.tenants.models import Tenant
-from apps.vault import keys, tenant_keys
+from apps.vault import keys, signing, tenant_keys
 
 _HOST_LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
@@ -35,6 +35,7 @@ def create_tenant(*, actor: Actor, slug: str) -> Tenant:
         _create_schema(tenant)
     with entered(tenant):
         keys.create(tenant.id)
+        signing.create_first()
         events.log("tenant.created", actor=actor)
         tenant.state = Tenant.State.ACTIVE
         tenant.save()

@@ -26,6 +26,19 @@ class DataKey(Declared):
     impersonal = "id tenant created_at"
 
 
+class SigningKey(Declared):
+    """An Ed25519 key of a tenant. The fields are those of `signatures.PublicKey`."""
+
+    tenant = models.ForeignKey(TenantKey, models.CASCADE)
+    key = models.CharField(max_length=64, unique=True)
+    wrapped = SealedField(null=True, help_text="The private half, under the tenant key, until replaced.")
+    endorsement = models.CharField(max_length=128, blank=True)
+    earlier = models.JSONField(default=list)
+    earlier_signature = models.CharField(max_length=128)
+
+    impersonal = "tenant key endorsement earlier earlier_signature"
+
+
 class Identifier(Declared):
     """An e-mail address, phone number or name of a subject. Several subjects may share one."""
 

@@ -1,0 +1,80 @@
+"""The current tenant's signing keys. `apps.vault.signatures` verifies what they sign."""
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from django.db.models import QuerySet
+
+from apps.core import encoding
+from apps.tenants.context import current_tenant
+from apps.vault import signatures, tenant_keys
+from apps.vault.models import SigningKey
+from apps.vault.signatures import PublicKey, Signature
+
+
+def sign(purpose: str, payload: bytes) -> Signature:
+    row = _current()
+    return Signature(signatures.key_id(row.key), _signature(_private(row), purpose, payload))
+
+
+def sign_document(purpose: str, content: encoding.Document) -> encoding.Document:
+    """JSON that `signatures.verify_document` checks with nothing but a public key of this tenant."""
+    signature = sign(purpose, encoding.canonical(content))
+    keys = [each.as_json() for each in public_keys()]
+    return {"format": signatures.FORMAT, "content": content, "signature": signature.as_json(), "keys": keys}
+
+
+def public_keys() -> list[PublicKey]:
+    """Every key that the tenant has had, oldest first."""
+    return [PublicKey(row.key, row.endorsement, row.earlier, row.earlier_signature) for row in _rows()]
+
+
+def current_key() -> str:
+    """The public key to hand to whoever will verify."""
+    return _current().key
+
+
+def create_first() -> None:
+    if not _rows().exists():
+        create_next()
+
+
+def create_next() -> PublicKey:
+    """Makes the key that signs from now on. Earlier ones keep only their public half."""
+    tenant = tenant_keys.row(current_tenant().id)
+    private = Ed25519PrivateKey.generate()
+    key = private.public_key().public_bytes_raw().hex()
+    earlier = [each.key for each in public_keys()]
+    public = PublicKey(
+        key,
+        sign(signatures.SUCCESSOR, key.encode()).value if earlier else "",
+        earlier,
+        _signature(private, signatures.PREDECESSORS, encoding.canonical(earlier)),
+    )
+    wrapped = tenant_keys.unwrap(tenant.id, tenant.wrapped).seal(private.private_bytes_raw(), key.encode())
+    SigningKey.objects.create(tenant=tenant, wrapped=wrapped, **public.as_json())
+    _in_use().exclude(key=key).update(wrapped=None)
+    return public
+
+
+def _rows() -> QuerySet[SigningKey]:
+    return SigningKey.objects.filter(tenant=current_tenant().id).order_by("id")
+
+
+def _in_use() -> QuerySet[SigningKey]:
+    return _rows().filter(wrapped__isnull=False)
+
+
+def _current() -> SigningKey:
+    row = _in_use().select_related("tenant").last()
+    if row is None:
+        raise tenant_keys.VaultMissing
+    return row
+
+
+def _private(row: SigningKey) -> Ed25519PrivateKey:
+    assert row.wrapped is not None
+    tenant_key = tenant_keys.unwrap(row.tenant.id, row.tenant.wrapped)
+    return Ed25519PrivateKey.from_private_bytes(tenant_key.open(row.wrapped, row.key.encode()))
+
+
+def _signature(private: Ed25519PrivateKey, purpose: str, payload: bytes) -> str:
+    return private.sign(signatures.message(purpose, payload)).hex()
