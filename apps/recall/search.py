@@ -50,6 +50,7 @@ class Found:
 class Results:
     #: Of the subject, if anything is known of it, and then of shared memory, if that was searched too.
     keys: list[Key]
+    subject_known: bool
     found: list[Found] = field(default_factory=list)
     next_cursor: str | None = None
     cold_skipped: int = 0
@@ -63,7 +64,7 @@ def search(caller: Caller, request: Search) -> Results:
         caller,
         "memory.searched",
         subject=next(iter(owners), None),
-        run=runs.for_reading(caller, request.run, owners),
+        run=runs.for_reading(caller, request.run, owners if results.subject_known else [None]),
         served=[(each.memory.id, each.memory.version) for each in results.found],
     )
     return results
@@ -72,7 +73,7 @@ def search(caller: Caller, request: Search) -> Results:
 def find(caller: Caller, request: Search) -> Results:
     """A search that is not logged yet: the caller logs what it goes on to serve."""
     own = subjects.key_for_reading(caller, request.whose)
-    results = Results([own] if own else [])
+    results = Results([own] if own else [], subject_known=own is not None)
     if request.include_shared and not request.whose.shared:
         results.keys.append(keys.shared())
     if request.query is None:

@@ -81,8 +81,8 @@ def visible(caller: Caller, run_id: UUID, field: str = "") -> Run:
     return run
 
 
-def for_reading(caller: Caller, run_id: UUID | None, subject_ids: Collection[UUID]) -> UUID | None:
-    """The run that a read is recorded against."""
+def for_reading(caller: Caller, run_id: UUID | None, subject_ids: Collection[UUID | None]) -> UUID | None:
+    """The run that a read is recorded against. None stands for a subject that nothing is known of."""
     if run_id is not None:
         _require_same_subject(visible(caller, run_id, "run"), subject_ids, "run")
     return run_id
@@ -134,7 +134,7 @@ def _find_unerased(caller: Caller, run_id: UUID, field: str, *, lock: bool = Fal
     return run
 
 
-def _require_same_subject(run: Run, subject_ids: Collection[UUID], field: str) -> None:
+def _require_same_subject(run: Run, subject_ids: Collection[UUID | None], field: str) -> None:
     """Shared memory is nobody else's, and a run of no subject may serve many."""
     shared = subjects.shared_id()
     if run.subject_id not in (None, shared) and not set(subject_ids) <= {run.subject_id, shared}:
