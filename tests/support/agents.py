@@ -5,14 +5,24 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django import test
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
-from django.test import Client
 
 from apps.access import api_keys
 from apps.audit.actors import COMMAND_LINE
 from apps.tenants.context import current_tenant, entered
+
+
+class Client(test.Client):
+    """Shares one handler among all clients: loading the middleware costs more than most requests."""
+
+    shared = {}
+
+    def __init__(self, *args, enforce_csrf_checks=False, **kwargs):
+        super().__init__(*args, enforce_csrf_checks=enforce_csrf_checks, **kwargs)
+        self.handler = self.shared.setdefault(enforce_csrf_checks, self.handler)
 
 
 class Agent:

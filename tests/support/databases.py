@@ -42,19 +42,22 @@ class Snapshot:
                 with cursor.copy(f"COPY {table} TO STDOUT") as copy:
                     self.rows[table] = b"".join(copy)
 
-    def restore(self):
-        with superuser(self.alias) as connection, connection.transaction(), connection.cursor() as cursor:
+    def restore(self, connection=None):
+        if connection is None:
+            with superuser(self.alias) as connection:
+                return self.restore(connection)
+        with connection.transaction(), connection.cursor() as cursor:
             schemas = {name.split(".")[0] for (name,) in cursor.execute(TABLES).fetchall()}
             for schema in schemas - {name.split(".")[0] for name in self.tables}:
                 cursor.execute(f"DROP SCHEMA {schema} CASCADE")
-            for table in self.tables:
-                # Rewriting this table's file is what makes a restore a new epoch.
-                cursor.execute(
-                    f"{'TRUNCATE' if table.endswith('journal_applied') else 'DELETE FROM'} {table}"
-                )
-                if self.rows[table]:
+            # Rewriting the file of the journal's copy is what makes a restore a new epoch.
+            verbs = {t: "TRUNCATE" if t.endswith("journal_applied") else "DELETE FROM" for t in self.tables}
+            cursor.execute(";".join(f"{verb} {table}" for table, verb in verbs.items()))
+            for table, rows in self.rows.items():
+                if rows:
                     with cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                        copy.write(self.rows[table])
+                        copy.write(rows)
+        return None
 
 
 @pytest.fixture(scope="session")
@@ -62,15 +65,16 @@ def clean_state():
     call_command("prepare")
     for slug in ("acme", "acme-corp"):
         provisioning.create_tenant(actor=COMMAND_LINE, slug=slug)
-    yield [Snapshot("default"), Snapshot("vault")]
+    with superuser("default") as data, superuser("vault") as vault:
+        yield [(Snapshot("default"), data), (Snapshot("vault"), vault)]
     connections.close_all()
 
 
 @pytest.fixture
 def tenant(clean_state, monkeypatch):
     """The tenant `acme`, empty and entered."""
-    for snapshot in clean_state:
-        snapshot.restore()
+    for snapshot, connection in clean_state:
+        snapshot.restore(connection)
     with redis.Redis.from_url(settings.REDIS_URL) as client:
         client.flushall()
     monkeypatch.setattr(cache, "indexes", cache.IndexCache())
