@@ -97,3 +97,13 @@ def sources_for(caller: Caller, record: Record) -> list[Source]:
 def derived_for(caller: Caller, record: Record) -> list[Record]:
     derived = Source.objects.filter(source_id=record.id).values("record")
     return list(visibility.visible(caller).filter(id__in=derived).order_by("created_at", "position"))
+
+
+def descendants(record_ids: Collection[UUID]) -> set[UUID]:
+    """What was declared to derive from these records, to any depth."""
+    found: set[UUID] = set()
+    latest = set(record_ids)
+    while latest:
+        latest = set(Source.objects.filter(source_id__in=latest).values_list("record", flat=True)) - found
+        found |= latest
+    return found - set(record_ids)

@@ -14,6 +14,7 @@ from apps.journal import entries, journal
 from apps.records import changes, holds, kinds
 from apps.records.models import DeferredRedaction, Hidden, Record
 from apps.records.passages import Span
+from apps.vault import keys
 
 
 def occurrences(record: Record, text: str) -> list[Span]:
@@ -72,7 +73,9 @@ def _check(record: Record, spans: Collection[Span]) -> None:
 def _redact(entry: entries.Entry) -> None:
     changes.update(entry.records)
     for record in Record.objects.filter(id__in=entry.records):
-        kinds.of(record).redact(record, [Span(*each) for each in entry.detail["spans"]])
+        # In a replay the key may be gone already: a later entry then destroys the record.
+        if keys.fetch_many([record.subject_id]):
+            kinds.of(record).redact(record, [Span(*each) for each in entry.detail["spans"]])
         if deferred := entry.detail.get("deferred"):
             record.deferred_redactions.filter(entry=deferred).delete()
             if not record.deferred_redactions.exists():
