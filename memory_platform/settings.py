@@ -46,6 +46,7 @@ TENANT_APPS = [
     "apps.journal",
     "apps.jobs",
     "apps.records",
+    "apps.conversations",
     "apps.memories",
     "apps.recall",
     "apps.retention",
@@ -130,6 +131,17 @@ EMBEDDER = {
 INDEX_CACHE_BYTES = env.number("INDEX_CACHE_BYTES", 256 * 2**20)
 INDEX_CACHE_SECONDS = env.number("INDEX_CACHE_SECONDS", 900)
 
+# Context and consolidation
+
+TOKENIZER = env.text("TOKENIZER", "openai-community/gpt2")
+LANGUAGE_MODEL = {
+    "URL": env.text("LANGUAGE_MODEL_URL"),
+    "MODEL": env.text("LANGUAGE_MODEL"),
+    "API_KEY": env.text("LANGUAGE_MODEL_API_KEY"),
+}
+LANGUAGE_MODEL_SECONDS = env.number("LANGUAGE_MODEL_SECONDS", 30)
+DISTIL_FACTS = bool(env.number("DISTIL_FACTS", 0))
+
 # Tiers
 
 HOT_SECONDS = env.number("HOT_SECONDS", 24 * 3600)
@@ -140,6 +152,8 @@ HOT_MAX_BYTES = env.number("HOT_MAX_BYTES", 2**20)
 MAX_REQUEST_BYTES = env.number("MAX_REQUEST_BYTES", 16 * 2**20)
 MAX_CONTENT_BYTES = env.number("MAX_CONTENT_BYTES", 64 * 2**10)
 MAX_METADATA_BYTES = env.number("MAX_METADATA_BYTES", 16 * 2**10)
+MAX_ITEM_BYTES = env.number("MAX_ITEM_BYTES", 2**20)
+MAX_TOKEN_SECONDS = env.number("MAX_TOKEN_SECONDS", 24 * 3600)
 MAX_BATCH = env.number("MAX_BATCH", 500)
 MAX_PAGE = env.number("MAX_PAGE", 500)
 MAX_JSON_DEPTH = env.number("MAX_JSON_DEPTH", 64)

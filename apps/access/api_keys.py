@@ -30,8 +30,12 @@ def _digest(secret: str) -> bytes:
 
 def give_secret(key: ApiKey) -> str:
     secret = "mp_" + secrets.token_urlsafe(32)
-    key.digest, key.hint = _digest(secret), secret[-4:]
+    set_secret(key, secret)
     return secret
+
+
+def set_secret(key: ApiKey, secret: str) -> None:
+    key.digest, key.hint = _digest(secret), secret[-4:]
 
 
 def issue(
@@ -75,12 +79,17 @@ def authenticate(secret: str) -> Caller:
     standing = journal.catch_up()
     if standing.replayed:
         key.refresh_from_db(fields=["revoked_at"])
-    if key.revoked_at or (key.expires_at and key.expires_at <= timezone.now()):
+    # A token that was made while its key was being revoked has no mark of its own.
+    if _has_ended(key) or (key.parent is not None and _has_ended(key.parent)):
         events.log("refused", actor=agent(key.agent.name), code=Unauthenticated.code, key=key.id)
         raise Unauthenticated("The API key has been revoked or has expired.")
     return Caller(
         key.agent.name, frozenset(key.scopes), frozenset(key.denied), key.subject_id, key.id, standing.epoch
     )
+
+
+def _has_ended(key: ApiKey) -> bool:
+    return key.revoked_at is not None or (key.expires_at is not None and key.expires_at <= timezone.now())
 
 
 def revoke(*, actor: Actor, key: ApiKey) -> None:

@@ -6,9 +6,13 @@ from apps.access.callers import Caller
 from apps.core.errors import Unauthenticated
 
 
+def bearer(request: Request) -> str:
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Unauthenticated("Send the header `Authorization: Bearer KEY`.")
+    return str(secret.strip())
+
+
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Caller]:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer" or not secret.strip():
-            raise Unauthenticated("Send the header `Authorization: Bearer KEY`.")
-        return None, api_keys.authenticate(secret.strip())
+        return None, api_keys.authenticate(bearer(request))

@@ -2,7 +2,7 @@ from django.urls import path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from apps.api import problems
-from apps.api.routes import identifiers, lineage, memories, runs, search
+from apps.api.routes import identifiers, lineage, memories, runs, search, sessions, tokens
 
 urlpatterns = [
     path("memories", memories.Memories.as_view()),
@@ -15,6 +15,12 @@ urlpatterns = [
     path("runs", runs.Runs.as_view()),
     path("runs/<uuid:id>", runs.OneRun.as_view()),
     path("runs/<uuid:id>/finish", runs.Finish.as_view()),
+    path("sessions", sessions.Sessions.as_view()),
+    path("sessions/search", sessions.Search.as_view()),
+    path("sessions/<uuid:id>", sessions.OneSession.as_view()),
+    path("sessions/<uuid:id>/items", sessions.Items.as_view()),
+    path("sessions/<uuid:id>/pop", sessions.Pop.as_view()),
+    path("tokens", tokens.Tokens.as_view()),
     path("subjects/identifiers", identifiers.Identifiers.as_view()),
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="openapi")),

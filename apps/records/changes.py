@@ -8,7 +8,7 @@ from django.db.models import F, OuterRef, Subquery
 
 from apps.audit.actors import Actor
 from apps.journal import entries, journal
-from apps.records import subjects
+from apps.records import kinds, subjects
 from apps.records.models import Hidden, Record, Subject
 
 
@@ -21,7 +21,11 @@ def update(record_ids: Collection[UUID], **columns: Any) -> int:
     """Locks the records' subjects, sets the columns and stamps the new revision. Needs a transaction."""
     lock_owners(record_ids)
     revision = Subquery(Subject.objects.filter(id=OuterRef("subject")).values("revision"))
-    return Record.objects.filter(id__in=record_ids).update(revision=revision, **columns)
+    changed = Record.objects.filter(id__in=record_ids).update(revision=revision, **columns)
+    if "hidden" in columns:
+        for kind in kinds.registered.values():
+            kind.hidden_changed(record_ids)
+    return changed
 
 
 def hide(*, actor: Actor, record_ids: Collection[UUID], why: Hidden, **detail: Any) -> None:

@@ -1,6 +1,6 @@
 """What governance needs from each kind of record. Expiry, holds, erasure and export loop over the kinds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 from uuid import UUID
@@ -51,6 +51,9 @@ class Kind:
     def rewrite(self, opened: Opened, document: Document) -> None:
         contents.seal(opened.key, opened.version, document)
         opened.version.save()
+
+    def hidden_changed(self, record_ids: Collection[UUID]) -> None:
+        """These records, which may be of any kind, have just been hidden or revealed."""
 
     def retire(self, record_ids: Sequence[UUID]) -> None:
         """These records are deleted as far as agents can tell, but kept: free their names."""

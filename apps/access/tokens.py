@@ -1,0 +1,55 @@
+"""Short-lived keys that an agent makes for one subject. A token can do no more than the key that made it."""
+
+import base64
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.access import api_keys
+from apps.access.callers import Caller
+from apps.access.models import ApiKey, Scope
+from apps.audit import events
+from apps.core.errors import Conflict, NotFound
+from apps.tenants.context import current_tenant
+from apps.vault.sealing import keyed_hash
+
+
+def issue(caller: Caller, *, key_secret: str, subject_id: UUID, ttl_seconds: int) -> tuple[ApiKey, str]:
+    """The token and its secret. Call this with the subject locked, so that an erasure cannot miss it."""
+    parent = ApiKey.objects.get(pk=str(caller.key_id))
+    token = ApiKey(
+        agent_id=parent.agent_id,
+        parent=parent,
+        subject_id=subject_id,
+        scopes=sorted({Scope.MEMORY, Scope.READ}.intersection(parent.scopes)),
+        denied=parent.denied,
+        expires_at=timezone.now() + timedelta(seconds=ttl_seconds),
+    )
+    secret = _secret(key_secret, token)
+    api_keys.set_secret(token, secret)
+    token.save(force_insert=True)
+    events.log("token.issued", actor=caller.actor, subject=subject_id, key=token.id, parent=parent.id)
+    return token, secret
+
+
+def again(caller: Caller, *, key_secret: str, token_id: UUID) -> tuple[ApiKey, str]:
+    """The same token, for a request that is being repeated."""
+    token = ApiKey.objects.filter(id=token_id, revoked_at=None, expires_at__gt=timezone.now()).first()
+    if token is None:
+        raise NotFound("There is no such token.")
+    if token.parent_id != caller.key_id:
+        raise Conflict("Another API key made the first request.", code="idempotency_conflict")
+    return token, _secret(key_secret, token)
+
+
+def expired() -> QuerySet[ApiKey]:
+    tokens = ApiKey.objects.filter(agent__tenant=current_tenant(), parent__isnull=False)
+    return tokens.filter(expires_at__lte=timezone.now())
+
+
+def _secret(key_secret: str, token: ApiKey) -> str:
+    """Derived from the secret of its key, which only the caller has: a repeat needs nothing stored."""
+    derived = keyed_hash(key_secret.encode(), "token", token.id.bytes)
+    return "mp_" + base64.urlsafe_b64encode(derived).decode().rstrip("=")

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+
+class ConversationsConfig(AppConfig):
+    name = "apps.conversations"
+
+    def ready(self) -> None:
+        from apps.conversations import ending, popping  # noqa: F401  They register handlers and a job.
+        from apps.conversations.kind import SessionKind
+        from apps.records import kinds
+
+        kinds.register(SessionKind())

@@ -1,0 +1,125 @@
+"""Clearing and ending sessions, and deleting those that have idled out.
+
+Items go through `destruction`, so what is held is hidden and kept. A session's row stays, out of sight, for
+as long as any of its records does.
+"""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.audit import actors, events
+from apps.conversations import sessions
+from apps.conversations.models import Item, Pop, Session, Summary
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.journal import entries, journal
+from apps.records import destruction, subjects
+from apps.records.destruction import Reason
+from apps.records.models import Hidden, Hold, Record, Subject
+
+#: How long the items of an ended session wait for a language model that does not answer.
+DISTIL_WITHIN = timedelta(hours=24)
+_ALREADY_GOING = int(Hidden.DELETED | Hidden.ERASURE)
+
+
+def clear(caller: Caller, session_id: UUID, run_id: UUID | None) -> None:
+    key = sessions.key_for_writing(caller, session_id)
+    with journal.decision():
+        run = sessions.lock(caller, key, session_id, run_id).run
+        _destroy_records(caller.actor, [session_id], Reason.DELETED, run.id)
+        events.log("session.cleared", actor=caller.actor, subject=key.id, run=run.id, session=session_id)
+
+
+def end(caller: Caller, session_id: UUID, run_id: UUID | None) -> None:
+    key = sessions.key_for_writing(caller, session_id)
+    distil = bool(settings.LANGUAGE_MODEL["URL"] and settings.DISTIL_FACTS)
+    with journal.decision():
+        run = sessions.lock(caller, key, session_id, run_id).run
+        journal.commit(
+            "sessions.ended",
+            actor=caller.actor,
+            subject=key.id,
+            sessions=[session_id],
+            distil=distil,
+            by_run=run.id,
+        )
+        if not distil:
+            dispose(caller.actor, session_id, run.id)
+
+
+def dispose(actor: actors.Actor, session_id: UUID, run_id: UUID | None = None) -> None:
+    """Destroys what an ended session holds. Call it inside `journal.decision()`."""
+    _destroy_records(actor, [session_id], Reason.DELETED, run_id)
+    Session.objects.filter(id=session_id).update(distil_until=None, consolidate_at=None)
+    _spent().filter(id=session_id).delete()
+
+
+@entries.applies("sessions.ended")
+def _end(entry: entries.Entry) -> None:
+    ending = Session.objects.filter(id__in=entry.detail["sessions"], ended_at=None)
+    subjects.lock(ending.values_list("subject", flat=True))
+    distil = entry.detail["distil"]
+    ending.update(
+        ended_at=entry.at,
+        name=None,
+        idle_at=None,
+        distil_until=entry.at + DISTIL_WITHIN if distil else None,
+        consolidate_at=entry.at if distil else None,
+    )
+
+
+def _records(session_ids: list[UUID] | QuerySet[Session]) -> QuerySet[Record]:
+    items = Item.objects.filter(session__in=session_ids).values("record")
+    summaries = Summary.objects.filter(session__in=session_ids).values("record")
+    found = Record.objects.filter(id__in=items.union(summaries, all=True))
+    return found.alias(going=F("hidden").bitand(_ALREADY_GOING)).filter(going=0)
+
+
+def _destroy_records(actor: actors.Actor, session_ids: list[UUID], reason: Reason, run: UUID | None) -> None:
+    destruction.destroy(actor=actor, records=_records(session_ids), reason=reason, run=run)
+
+
+def _idle() -> QuerySet[Session]:
+    # The sessions of a subject that is being erased are the erasure's.
+    unended = Session.objects.filter(ended_at=None, subject__state=Subject.State.ACTIVE)
+    return unended.filter(sessions.idle(timezone.now()))
+
+
+def _ended() -> QuerySet[Session]:
+    ended = Session.objects.filter(ended_at__isnull=False, subject__state=Subject.State.ACTIVE)
+    return ended.filter(Q(distil_until=None) | Q(distil_until__lte=timezone.now()))
+
+
+def _spent() -> QuerySet[Session]:
+    """Ended sessions of which only the name is left, and nothing protects that."""
+    held = Hold.objects.filter(released_at=None, subject_id=OuterRef("subject"))
+    return _ended().filter(~Exists(held), items=None, summaries=None, subject__restricted=False)
+
+
+@registry.register("sessions", "Idle and ended sessions", beats=1, backlog=lambda: _idle().count())
+def sweep(job: Job) -> Iterator[dict[str, int]]:
+    actor, chunk = actors.job("sessions"), settings.JOB_CHUNK
+    while chosen := dict(_idle().values_list("id", "subject")[:chunk]):
+        with journal.decision():
+            subjects.lock(chosen.values())
+            if idle := list(_idle().filter(id__in=chosen).values_list("id", flat=True)):
+                journal.commit("sessions.ended", actor=actor, sessions=idle, distil=False)
+        yield {"idled_out": len(idle)}
+    while _records(_ended()).exists():
+        gone = destruction.destroy(
+            actor=actor, records=_records(_ended()), reason=Reason.EXPIRED, limit=chunk
+        )
+        yield {"destroyed": len(gone.destroyed)}
+    while chosen := dict(_spent().values_list("id", "subject")[:chunk]):
+        with transaction.atomic():
+            subjects.lock(chosen.values(), changing=False)
+            _spent().filter(id__in=chosen).delete()
+        yield {}
+    Pop.objects.filter(until__lte=timezone.now()).delete()

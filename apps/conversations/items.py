@@ -1,0 +1,105 @@
+"""Appending to a session and reading it. A version's document is `{"item": ...}`: format 1."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.audit import events
+from apps.conversations import sessions, summaries
+from apps.conversations.models import KIND, Item, Session
+from apps.core import cursors
+from apps.core.encoding import Document
+from apps.core.errors import NotFound
+from apps.records import contents, reads, runs, visibility, writing
+from apps.records.models import Record, Version
+from apps.vault import keys
+from apps.vault.keys import Key
+
+
+@dataclass(frozen=True, repr=False)
+class Turn:
+    """An item as it was sent, and where it stands."""
+
+    record: Record
+    seq: int
+    run: UUID
+    item: Document
+
+
+def append(caller: Caller, session_id: UUID, sent: Sequence[Document], run_id: UUID | None) -> list[Item]:
+    """All of the items land, adjacent and in order, or none."""
+    key = sessions.key_for_writing(caller, session_id)
+    labels = [writing.labels_in(each) for each in sent]
+    with transaction.atomic():
+        locked = sessions.lock(caller, key, session_id, run_id)
+        session, run = locked.session, locked.run
+        items, versions = [], []
+        for place, item in enumerate(sent):
+            record = writing.new_record(KIND, locked.subject, place=place, category=session.category)
+            version = Version(record=record, number=1, run=run, agent=caller.agent)
+            record.labels, record.size = labels[place], contents.seal(key, version, {"item": item})
+            items.append(Item(record=record, session=session, seq=session.last_seq + 1 + place))
+            versions.append(version)
+        records = [each.record for each in items]
+        writing.admit(records)
+        Record.objects.bulk_create(records)
+        Version.objects.bulk_create(versions)
+        Item.objects.bulk_create(items)
+        _advance(session, items[-1].seq)
+        ids = [record.id for record in records]
+        events.log(
+            "session.appended",
+            actor=caller.actor,
+            subject=key.id,
+            run=run.id,
+            records=ids,
+            session=session.id,
+        )
+    return items
+
+
+def _advance(session: Session, last_seq: int) -> None:
+    session.active_at, session.idle_at = timezone.now(), writing.deadline(session.ttl_seconds)
+    if summaries.ripe_blocks(last_seq) > summaries.ripe_blocks(session.last_seq):
+        session.consolidate_at = session.active_at
+    session.last_seq = last_seq
+    session.save(update_fields=["active_at", "idle_at", "consolidate_at", "last_seq"])
+
+
+def require_visible(caller: Caller, session_id: UUID, record_ids: Sequence[UUID]) -> None:
+    """For a reply that is being repeated."""
+    if of(sessions.get(caller, session_id)).filter(id__in=record_ids).count() != len(record_ids):
+        raise NotFound("There is no such item.")
+
+
+def of(session: Session) -> QuerySet[Record]:
+    """The items that agents may see, newest first. They share their session's subject and category."""
+    return visibility.live().filter(item__session=session).select_related("item").order_by("-item__seq")
+
+
+def open_all(key: Key, records: Sequence[Record]) -> list[Turn]:
+    """`records` come from `of`."""
+    seqs = {record.id: record.item.seq for record in records}
+    return [
+        Turn(each.record, seqs[each.record.id], each.version.run_id, each.document["item"])
+        for each in contents.open_current(records, [key])
+    ]
+
+
+def latest(
+    caller: Caller, session_id: UUID, run_id: UUID | None, *, limit: int, cursor: str | None
+) -> tuple[list[Turn], str | None]:
+    """The last `limit` items, oldest first, and the cursor to those before them."""
+    [before] = cursors.read(cursor, "items", default=[0])
+    session = sessions.get(caller, session_id)
+    run = runs.for_reading(caller, run_id, [session.subject_id])
+    page = list((of(session).filter(item__seq__lt=before) if before else of(session))[: limit + 1])
+    turns = open_all(keys.fetch(session.subject_id), page[:limit][::-1])
+    served = [(turn.record.id, 1) for turn in turns]
+    reads.log(caller, "session.read", subject=session.subject_id, run=run, served=served, session=session.id)
+    return turns, cursors.write("items", page[-2].item.seq) if len(page) > limit else None

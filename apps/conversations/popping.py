@@ -1,0 +1,78 @@
+"""Taking the last item off a session."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import F, Value
+from django.db.models.functions import Least
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.conversations import items, sessions, summaries
+from apps.conversations.items import Turn
+from apps.conversations.models import Pop, Session
+from apps.core import encoding
+from apps.core.errors import Gone
+from apps.journal import entries, journal
+from apps.records import changes, destruction, holds, reads
+from apps.records.destruction import Reason
+from apps.records.models import Hidden, Record
+from apps.vault import keys
+
+#: As long as an `Idempotency-Key` is honoured.
+KEPT_FOR = timedelta(hours=24)
+
+
+def pop(caller: Caller, session_id: UUID, run_id: UUID | None, retry_key: str | None = None) -> Turn | None:
+    """With a `retry_key` the item is hidden and kept for a day, so that a retry gets the same one."""
+    key = sessions.key_for_writing(caller, session_id)
+    claim = key.digest("pop", encoding.encode([str(session_id), caller.agent, retry_key]))
+    with journal.decision():
+        locked = sessions.lock(caller, key, session_id, run_id)
+        # A first try that died after its journal entry left no receipt, but has been rolled forward by now.
+        if earlier := Pop.objects.filter(claim=claim, until__gt=timezone.now()).first():
+            return again(caller, earlier.record_id)
+        taken = items.open_all(key, list(items.of(locked.session)[:1]))
+        if not taken:
+            return None
+        record_id, run = taken[0].record.id, locked.run.id
+        reads.log(
+            caller, "session.read", subject=key.id, run=run, served=[(record_id, 1)], session=session_id
+        )
+        if retry_key is None:
+            found = Record.objects.filter(id=record_id)
+            destruction.destroy(actor=caller.actor, records=found, reason=Reason.DELETED, run=run)
+        else:
+            journal.commit(
+                "session.popped",
+                actor=caller.actor,
+                subject=key.id,
+                records=[record_id],
+                session=session_id,
+                claim=claim.hex(),
+                by_run=run,
+            )
+        if (void := summaries.withdrawn(locked.session).exclude(holds.protected())).exists():
+            destruction.destroy(actor=caller.actor, records=void, reason=Reason.SUPERSEDED, run=run)
+    return taken[0]
+
+
+def again(caller: Caller, record_id: UUID) -> Turn:
+    """An item that a pop has kept, unless anything else has since taken it from agents."""
+    kept = Record.objects.filter(id=record_id, hidden=Hidden.DELETED, expires_at__gt=timezone.now())
+    record = kept.select_related("item", "subject").first()
+    if record is not None and record.subject.is_open and record.category not in caller.denied:
+        for turn in items.open_all(keys.fetch(record.subject_id), [record]):
+            reads.log(caller, "session.read", subject=record.subject_id, run=None, served=[(record.id, 1)])
+            return turn
+    raise Gone("The item that the first request popped is gone since.", code="gone")
+
+
+@entries.applies("session.popped")
+def _keep_hidden(entry: entries.Entry) -> None:
+    until = entry.at + KEPT_FOR
+    due = Least("expires_at", Value(until))
+    changes.update(entry.records, hidden=F("hidden").bitor(int(Hidden.DELETED)), ttl_at=due, expires_at=due)
+    for session in Session.objects.filter(id=entry.detail["session"]):
+        taken = {"session": session, "record_id": entry.records[0], "until": until}
+        Pop.objects.update_or_create(claim=bytes.fromhex(entry.detail["claim"]), defaults=taken)

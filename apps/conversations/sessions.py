@@ -1,0 +1,136 @@
+"""Starting and finding sessions, and which of them exist for an agent."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.access.models import Scope
+from apps.audit import events
+from apps.conversations import naming
+from apps.conversations.models import Session
+from apps.core import cursors
+from apps.core.errors import Gone, Invalid, NotFound
+from apps.records import runs, subjects, visibility, writing
+from apps.records.models import Run, Subject, Tombstone
+from apps.records.subjects import Whose
+from apps.vault import keys
+from apps.vault.keys import Key
+
+
+@dataclass(frozen=True, repr=False)
+class Described:
+    session: Session
+    subject: str | None
+    name: str
+    category: str
+
+
+@dataclass(frozen=True)
+class Locked:
+    """A session whose subject is locked, and the run that changes it."""
+
+    session: Session
+    subject: Subject
+    run: Run
+
+
+def idle(now: datetime) -> Q:
+    return Q(idle_at__isnull=False, idle_at__lte=now)
+
+
+def live() -> QuerySet[Session]:
+    """Idling out does not wait for the job that deletes."""
+    open_ = Session.objects.filter(subject__state=Subject.State.ACTIVE, subject__restricted=False)
+    return open_.filter(ended_at=None).exclude(idle(timezone.now()))
+
+
+def visible(caller: Caller) -> QuerySet[Session]:
+    found = live().exclude(category__in=caller.denied)
+    return found if caller.confined_to is None else found.filter(subject=caller.confined_to)
+
+
+def get(caller: Caller, session_id: UUID, field: str = "") -> Session:
+    for session in visible(caller).filter(id=session_id):
+        return session
+    raise NotFound("There is no such session.", field=field)
+
+
+def start(
+    caller: Caller,
+    subject: str | None,
+    name: str,
+    *,
+    category: str = "general",
+    ttl_seconds: int | None = None,
+    run: UUID | None = None,
+) -> tuple[Described, bool]:
+    """The session, and whether it is new: a live one of that name is continued as it is."""
+    code = visibility.writable_category(caller, category)
+    key = subjects.key_for_writing(caller, whose(caller, subject))
+    session = Session(subject_id=key.id, name=naming.digest(key, name), category=code)
+    session.ttl_seconds, session.idle_at = ttl_seconds, writing.deadline(ttl_seconds)
+    naming.seal_details(key, session, {"name": name, "category": category})
+    with transaction.atomic():
+        subjects.lock_for_writing([key.id])
+        if run is not None:
+            runs.for_writing(caller, run, key.id)
+        # The lock keeps names unique. A constraint would tell a key of a session in a denied category.
+        same = visible(caller).filter(name=session.name).order_by("created_at").first()
+        if same is None:
+            session.save(force_insert=True)
+            events.log("session.started", actor=caller.actor, subject=key.id, run=run, session=session.id)
+    return describe(key, [same or session])[0], same is None
+
+
+def search(
+    caller: Caller, subject: str | None, *, limit: int, cursor: str | None = None, run: UUID | None = None
+) -> tuple[list[Described], str | None]:
+    """A subject's live sessions, newest first, and the cursor to the rest."""
+    [before] = cursors.read(cursor, "sessions", default=[0])
+    key = subjects.key_for_reading(caller, whose(caller, subject))
+    runs.for_reading(caller, run, [key.id if key else None])
+    events.log("session.searched", actor=caller.actor, subject=key.id if key else None, run=run)
+    if key is None:
+        return [], None
+    found = visible(caller).filter(subject=key.id).order_by("-created_at")
+    page = list((found.filter(created_at__lt=cursors.to_time(before)) if before else found)[: limit + 1])
+    more = len(page) > limit
+    next_cursor = cursors.write("sessions", cursors.from_time(page[-2].created_at)) if more else None
+    return describe(key, page[:limit]), next_cursor
+
+
+def describe(key: Key, sessions: list[Session]) -> list[Described]:
+    served = naming.served_details(key, sessions)
+    return [Described(each, key.name, **details) for each, details in zip(sessions, served, strict=True)]
+
+
+def whose(caller: Caller, subject: str | None) -> Whose:
+    if subject is None and caller.confined_to is None:
+        raise Invalid("Name a subject.", field="subject")
+    return Whose(subject)
+
+
+def key_for_writing(caller: Caller, session_id: UUID) -> Key:
+    """The key of the session's subject. Unlike a read, a write is told of an erasure."""
+    caller.require(Scope.MEMORY)
+    _require_not_erased(caller, session_id)
+    return keys.fetch(get(caller, session_id).subject_id)
+
+
+def lock(caller: Caller, key: Key, session_id: UUID, run_id: UUID | None) -> Locked:
+    subject = subjects.lock([key.id])[key.id]
+    subjects.require_not_erased(subject)
+    return Locked(get(caller, session_id), subject, runs.for_writing(caller, run_id, key.id))
+
+
+def _require_not_erased(caller: Caller, session_id: UUID) -> None:
+    if caller.confined_to is not None:
+        return  # Its own subject's erasure ended the key, and anyone else's is not its business.
+    closed = Session.objects.filter(id=session_id).exclude(subject__state=Subject.State.ACTIVE)
+    if closed.values("id").union(Tombstone.objects.filter(id=session_id).values("id")):
+        raise Gone("The subject of this session has been erased.")
