@@ -47,6 +47,7 @@ TENANT_APPS = [
     "apps.jobs",
     "apps.records",
     "apps.conversations",
+    "apps.checkpoints",
     "apps.memories",
     "apps.recall",
     "apps.retention",
@@ -110,6 +111,7 @@ REDIS_URL = INSTALLATION.redis_url
 
 BEAT_SECONDS = env.number("BEAT_SECONDS", 60)
 JOB_CHUNK = env.number("JOB_CHUNK", 1000)
+RUN_SILENCE_SECONDS = env.number("RUN_SILENCE_SECONDS", 24 * 3600)
 CELERY_BROKER_URL = INSTALLATION.broker_url
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 1}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -154,6 +156,7 @@ MAX_CONTENT_BYTES = env.number("MAX_CONTENT_BYTES", 64 * 2**10)
 MAX_METADATA_BYTES = env.number("MAX_METADATA_BYTES", 16 * 2**10)
 MAX_ITEM_BYTES = env.number("MAX_ITEM_BYTES", 2**20)
 MAX_TOKEN_SECONDS = env.number("MAX_TOKEN_SECONDS", 24 * 3600)
+MAX_CHECKPOINT_BYTES = env.number("MAX_CHECKPOINT_BYTES", 8 * 2**20)
 MAX_BATCH = env.number("MAX_BATCH", 500)
 MAX_PAGE = env.number("MAX_PAGE", 500)
 MAX_JSON_DEPTH = env.number("MAX_JSON_DEPTH", 64)

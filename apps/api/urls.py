@@ -2,7 +2,7 @@ from django.urls import path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from apps.api import problems
-from apps.api.routes import identifiers, lineage, memories, runs, search, sessions, tokens
+from apps.api.routes import checkpoints, identifiers, lineage, memories, runs, search, sessions, tokens
 
 urlpatterns = [
     path("memories", memories.Memories.as_view()),
@@ -14,6 +14,9 @@ urlpatterns = [
     path("memories/<uuid:id>/lineage", lineage.Lineage.as_view()),
     path("runs", runs.Runs.as_view()),
     path("runs/<uuid:id>", runs.OneRun.as_view()),
+    path("runs/<uuid:id>/checkpoints", checkpoints.Checkpoints.as_view()),
+    path("runs/<uuid:id>/checkpoints/latest", checkpoints.Latest.as_view()),
+    path("runs/<uuid:id>/checkpoints/<uuid:checkpoint>", checkpoints.OneCheckpoint.as_view()),
     path("runs/<uuid:id>/finish", runs.Finish.as_view()),
     path("sessions", sessions.Sessions.as_view()),
     path("sessions/search", sessions.Search.as_view()),

@@ -81,6 +81,11 @@ def visible(caller: Caller, run_id: UUID, field: str = "") -> Run:
     return run
 
 
+def unerased(caller: Caller, run_id: UUID) -> Run:
+    """The run that a write names in its path, before any lock is taken."""
+    return _find_unerased(caller, run_id, "")
+
+
 def for_reading(caller: Caller, run_id: UUID | None, subject_ids: Collection[UUID | None]) -> UUID | None:
     """The run that a read is recorded against. None stands for a subject that nothing is known of."""
     if run_id is not None:

@@ -1,0 +1,35 @@
+"""Marks the runs that have fallen silent. It takes nothing from them: the next write reopens a run."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.audit import actors, events
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.records.models import Run
+
+
+def silent() -> QuerySet[Run]:
+    since = timezone.now() - timedelta(seconds=settings.RUN_SILENCE_SECONDS)
+    return Run.objects.filter(status=Run.Status.RUNNING, active_at__lt=since)
+
+
+@registry.register("abandonment", "Runs that fell silent", beats=10, backlog=lambda: silent().count())
+def mark(job: Job) -> Iterator[dict[str, int]]:
+    while count := _mark_some():
+        yield {"abandoned": count}
+
+
+@transaction.atomic
+def _mark_some() -> int:
+    # A run that is locked is being written through.
+    unlocked = silent().select_for_update(no_key=True, skip_locked=True)
+    chosen = dict(unlocked.values_list("id", "subject")[: settings.JOB_CHUNK])
+    for run_id, subject_id in chosen.items():
+        events.log("run.abandoned", actor=actors.job("abandonment"), subject=subject_id, run=run_id)
+    return Run.objects.filter(id__in=chosen).update(status=Run.Status.ABANDONED)

@@ -1,0 +1,82 @@
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.checkpoints import chunks, endings, parts, wording
+from apps.checkpoints.chunks import ChunkMissing, Chunks
+from apps.checkpoints.models import Checkpoint, Thread
+from apps.checkpoints.parts import Part
+from apps.core.encoding import Document
+from apps.records import contents, writing
+from apps.records.contents import Opened
+from apps.records.kinds import Kind, Text
+from apps.records.models import Record
+from apps.records.passages import Span
+
+# Neighbours share most of their chunks, so each batch opens these once. It also bounds the memory.
+_BATCH = 32
+
+
+class CheckpointKind(Kind):
+    name = parts.KIND
+
+    def texts(self, records: QuerySet[Record] | Sequence[Record]) -> Iterator[Text]:
+        rows = Checkpoint.objects.filter(record__in=records).order_by("thread", "rank")
+        for thread_id, members in groupby(rows.values_list("thread", "record"), key=lambda row: row[0]):
+            while batch := [record_id for _, record_id in islice(members, _BATCH)]:
+                yield from self._texts(thread_id, batch)
+
+    def _texts(self, thread_id: UUID, record_ids: list[UUID]) -> Iterator[Text]:
+        store = None
+        for each in _opened(record_ids):
+            store = store or Chunks(each.key, thread_id)
+            try:
+                found = [wording.texts(Part.of(each.document), store)]
+            except ChunkMissing:
+                # No lock is held, so it may have been redacted or destroyed a moment ago.
+                again = [one for one in _opened([each.record.id]) if one.version.id == each.version.id]
+                found = [wording.texts(Part.of(one.document), Chunks(one.key, thread_id)) for one in again]
+            yield from (Text(each.record, each.version.number, *one) for one in found)
+
+    def export(self, opened: Opened) -> Document:
+        thread_id = Checkpoint.objects.get(record=opened.record).thread_id
+        return wording.shown(Part.of(opened.document), Chunks(opened.key, thread_id))
+
+    def redact(self, record: Record, spans: Sequence[Span]) -> None:
+        checkpoint = Checkpoint.objects.get(record=record)
+        roots, labels = set(), set()
+        for each in _opened([record.id]):
+            part, store = Part.of(each.document), Chunks(each.key, checkpoint.thread_id)
+            if here := [span for span in spans if span.version == each.version.number]:
+                part = wording.masked(part, store, here)
+                store.save()
+                self.rewrite(each, part.document())
+            roots.update(part.roots)
+            if record.labels:
+                labels.update(writing.labels_in(wording.texts(part, store)[0]))
+        Checkpoint.objects.filter(record=record).update(chunks=sorted(roots))
+        Record.objects.filter(id=record.id).update(labels=sorted(labels.intersection(record.labels)))
+        chunks.collect(checkpoint.thread_id)
+
+    def retire(self, record_ids: Sequence[UUID]) -> None:
+        endings.end(record_ids)
+
+    def destroy(self, record_ids: Sequence[UUID]) -> None:
+        endings.end(record_ids)
+        doomed = Checkpoint.objects.filter(record__in=record_ids)
+        touched = Thread.objects.filter(id__in=set(doomed.values_list("thread", flat=True)))
+        doomed.delete()
+        touched.filter(checkpoints=None).delete()
+        for thread_id in touched.values_list("id", flat=True):
+            chunks.collect(thread_id)
+
+    def destroy_subject(self, subject_id: UUID) -> None:
+        threads = Thread.objects.filter(subject=subject_id)
+        endings.end(list(Checkpoint.objects.filter(thread__in=threads).values_list("record", flat=True)))
+        threads.filter(checkpoints=None).delete()
+
+
+def _opened(record_ids: Sequence[UUID]) -> list[Opened]:
+    return contents.open_versions(contents.versions_of(record_ids).order_by("record", "number"))

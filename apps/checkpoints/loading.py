@@ -1,0 +1,39 @@
+"""Opening checkpoints for an agent."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from django.db.models import QuerySet
+
+from apps.access.callers import Caller
+from apps.checkpoints.chunks import ChunkMissing
+from apps.checkpoints.models import Checkpoint
+from apps.checkpoints.parts import Part
+from apps.checkpoints.saving import Entry
+from apps.records import contents, visibility
+from apps.vault.keys import Key
+
+T = TypeVar("T")
+
+
+def visible(caller: Caller) -> QuerySet[Checkpoint]:
+    """Those whose state has arrived, latest first."""
+    arrived = Checkpoint.objects.filter(rank__isnull=False, record__in=visibility.visible(caller))
+    return arrived.select_related("record").order_by("-rank")
+
+
+def opened(checkpoints: Sequence[Checkpoint], key: Key) -> list[Entry]:
+    """One that has just been destroyed is left out."""
+    entries = {each.record_id: Entry(each) for each in checkpoints}
+    if entries:
+        for each in contents.open_versions(contents.versions_of(list(entries)).order_by("number"), [key]):
+            entries[each.record.id].parts.append(Part.of(each.document))
+    return [entry for entry in entries.values() if entry.parts]
+
+
+def steadily(read: Callable[[], T]) -> T:
+    """Readers take no lock, so a redaction or a pruning can come between a document and its chunks."""
+    try:
+        return read()
+    except ChunkMissing:
+        return read()

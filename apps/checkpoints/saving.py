@@ -1,0 +1,90 @@
+"""Adding parts to the checkpoints of one thread, whose subject is locked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.conf import settings
+
+from apps.access.callers import Caller
+from apps.audit import events
+from apps.checkpoints import parts
+from apps.checkpoints.chunks import Chunks
+from apps.checkpoints.models import Checkpoint
+from apps.checkpoints.parts import Part, Value
+from apps.core.errors import TooLarge
+from apps.records import contents, visibility, writing
+from apps.records.models import Record, Subject, Version
+from apps.vault.keys import Key
+
+
+@dataclass(repr=False)
+class Entry:
+    """A checkpoint with its parts, oldest first."""
+
+    checkpoint: Checkpoint
+    parts: list[Part] = field(default_factory=list)
+
+    @property
+    def record(self) -> Record:
+        return self.checkpoint.record
+
+
+def require_fit(values: Iterable[Value], field: str) -> None:
+    size, limit = sum(len(each.data) for each in values), settings.MAX_CHECKPOINT_BYTES
+    if size > limit:
+        raise TooLarge(f"Takes {size} bytes, and the limit is {limit}.", field=field)
+
+
+class Batch:
+    """Gathers one transaction's parts, and saves them together."""
+
+    def __init__(self, caller: Caller, subject: Subject, key: Key, thread_id: UUID, run_id: UUID) -> None:
+        self.caller, self.subject, self.key, self.run_id = caller, subject, key, run_id
+        self.category = visibility.writable_category(caller, parts.CATEGORY)
+        self.chunks = Chunks(key, thread_id)
+        self._changed: dict[UUID, Checkpoint] = {}
+        self._versions: list[Version] = []
+
+    def new(self, *, namespace: bytes = b"", name: bytes | None = None) -> Entry:
+        record = writing.new_record(
+            parts.KIND, self.subject, place=len(self._versions), category=self.category
+        )
+        record.version = 0
+        return Entry(
+            Checkpoint(record=record, thread_id=self.chunks.thread_id, namespace=namespace, name=name)
+        )
+
+    def add(self, entry: Entry, part: Part, labels: Iterable[str] = ()) -> None:
+        """A later part does not renew the record, so a thread's checkpoints expire in their order."""
+        if part in entry.parts:
+            return  # A retry.
+        record, checkpoint = entry.record, entry.checkpoint
+        record.version += 1
+        record.revision = self.subject.revision
+        record.labels = sorted({*record.labels, *labels})
+        version = Version(record=record, number=record.version, run_id=self.run_id, agent=self.caller.agent)
+        record.size += contents.seal(self.key, version, part.document())
+        checkpoint.chunks = sorted({*checkpoint.chunks, *part.roots})
+        entry.parts.append(part)
+        self._changed[record.id] = checkpoint
+        self._versions.append(version)
+
+    def save(self) -> None:
+        if not self._versions:
+            return
+        records = [each.record for each in self._changed.values()]
+        records[-1].size += self.chunks.save()
+        writing.admit(records)
+        for checkpoint in self._changed.values():
+            new = checkpoint._state.adding
+            checkpoint.record.save(force_insert=new)
+            checkpoint.save(force_insert=new)
+        Version.objects.bulk_create(self._versions)
+        events.log(
+            "checkpoint.saved",
+            actor=self.caller.actor,
+            subject=self.subject.id,
+            run=self.run_id,
+            records=self._changed,
+        )
