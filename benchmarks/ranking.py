@@ -81,6 +81,11 @@ def layouts(conversation: locomo.Conversation) -> Iterator[tuple[str, list[list[
     yield "shuffled, one run", [shuffled]
     for size in (20, 5):
         yield f"shuffled, runs of {size}", [shuffled[at : at + size] for at in range(0, len(turns), size)]
+    # One subject with both kinds: the memories of every other session are shuffled among themselves.
+    kept = conversation.sessions[::2]
+    rest = [turn for turn in shuffled if not any(turn in session for session in kept)]
+    yield "half, run per turn", kept + [[turn] for turn in rest]
+    yield "half, runs of 20", kept + [rest[at : at + 20] for at in range(0, len(rest), 20)]
 
 
 def recall(conversations: list[locomo.Conversation]) -> None:

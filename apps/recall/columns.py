@@ -18,7 +18,7 @@ _DIGEST_SHIFT = 64 - 8 * DIGEST_BYTES
 _ROW_SHIFT = 2
 _MOST_REPEATS = (1 << _ROW_SHIFT) - 1
 _BELOW_DIGEST = (1 << _DIGEST_SHIFT) - 1
-MAX_ROWS = 1 << (_DIGEST_SHIFT - _ROW_SHIFT)
+MAX_ROWS = _BELOW_DIGEST >> _ROW_SHIFT
 
 
 class Column:
@@ -47,7 +47,7 @@ class Matches(NamedTuple):
 
     term: Rows
     row: Rows
-    repeats: Rows
+    repeats: Scores
 
 
 class Postings:
@@ -56,10 +56,9 @@ class Postings:
     def __init__(self) -> None:
         self._settled = self._recent = np.empty(0, np.uint64)
 
-    def add(self, rows: Rows, terms: Sequence[bytes]) -> None:
-        lengths = np.fromiter(map(len, terms), np.intp, len(terms)) // DIGEST_BYTES
-        keys = as_numbers(b"".join(terms)) | np.repeat(rows.astype(np.uint64) << _ROW_SHIFT, lengths)
-        keys, counts = np.unique(keys, return_counts=True)
+    def add(self, terms: NDArray[np.uint64], rows: Rows) -> None:
+        unsorted = np.asarray(terms | rows.astype(np.uint64) << _ROW_SHIFT, np.uint64)
+        keys, counts = np.unique(unsorted, return_counts=True)
         keys |= np.minimum(counts - 1, _MOST_REPEATS).astype(np.uint64)
         self._recent = _merged(self._recent, keys)
         # A write rewrites the small array only; the large one is rewritten once in many writes.
@@ -68,15 +67,16 @@ class Postings:
 
     def find(self, terms: NDArray[np.uint64]) -> Matches:
         """Term by term, in the order given."""
-        found = [np.empty(0, np.uint64)]
-        arrays = (self._settled, self._recent)
-        starts = np.array([keys.searchsorted(terms) for keys in arrays])
-        ends = np.array([keys.searchsorted(terms | _BELOW_DIGEST, "right") for keys in arrays])
-        for bounds in zip(starts.T.tolist(), ends.T.tolist(), strict=True):
-            found += [keys[start:end] for keys, start, end in zip(arrays, *bounds, strict=True)]
-        postings = np.concatenate(found).view(np.int64) & _BELOW_DIGEST
-        term = np.repeat(np.arange(len(terms)), (ends - starts).sum(axis=0))
-        return Matches(term, postings >> _ROW_SHIFT, (postings & _MOST_REPEATS) + 1)
+        edges = np.stack((terms, terms | _BELOW_DIGEST), axis=1)
+        found, sizes = [self._recent[:0]], []
+        for (start, end), (recent_start, recent_end) in zip(
+            self._settled.searchsorted(edges).tolist(), self._recent.searchsorted(edges).tolist(), strict=True
+        ):
+            found += (self._settled[start:end], self._recent[recent_start:recent_end])
+            sizes.append(end - start + recent_end - recent_start)
+        postings = np.concatenate(found).astype(np.int32) & _BELOW_DIGEST
+        repeats = (postings & _MOST_REPEATS).astype(np.float32) + 1
+        return Matches(np.arange(len(terms)).repeat(sizes), (postings >> _ROW_SHIFT).astype(np.intp), repeats)
 
     @property
     def nbytes(self) -> int:
@@ -144,10 +144,10 @@ class Vectors:
 
     def cosines(self, direction: NDArray[np.int8]) -> Scores:
         """By place. A text's first passage gets the best of all its passages."""
-        length = max(float(dots(direction[None], direction[None])[0]), 1) ** 0.5
         products = numkong.cdist(direction[None], self.matrix.values, metric="dot")
-        cosines: Scores = np.asarray(products, np.float32).reshape(-1) * self.scale.values
-        cosines /= length
+        cosines: Scores = np.asarray(products, np.float32).reshape(-1)
+        cosines *= self.scale.values
+        cosines /= max(float(dots(direction[None], direction[None])[0]), 1) ** 0.5
         if len(self._further.values):
             places, firsts = self._further.values.T
             np.maximum.at(cosines, firsts, cosines[places])

@@ -62,7 +62,8 @@ class _Parser:
             parts = [self.conditions(part, f"{place}[{at}]", depth + 1) for at, part in enumerate(value)]
             return _all(parts) if name == "$and" else lambda entry: any(part(entry) for part in parts)
         read = _reader(name, place)
-        if isinstance(value, dict) and any(key.startswith("$") for key in value):
+        # Only metadata can equal an object. Elsewhere one is a mistyped operator, such as {"in": [...]}.
+        if isinstance(value, dict) and any(name in _FIELDS or key.startswith("$") for key in value):
             tests = [_test(name, sign, operand, f"{place}.{sign}") for sign, operand in value.items()]
         else:
             tests = [_test(name, "$eq", value, place)]

@@ -6,6 +6,7 @@ for any model.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from apps.recall.columns import Mask, Rows, Scores, Vectors
 
@@ -19,22 +20,37 @@ ABSTENTIONS = 40
 UNRELATED, CONVERSATION = 0.17, 0.37
 
 
-def flow_of_runs(vectors: Vectors, places: Rows, opens_run: Mask, spoken: Mask) -> Scores:
-    """For each slot how surely its run is a conversation, from 0 to 1. A place of -1 has no vector."""
-    starts = np.flatnonzero(opens_run)
-    sizes = np.diff(starts, append=len(places))
-    slots = np.arange(len(places), dtype=np.int32)
-    behind = slots - np.repeat(starts.astype(np.int32), sizes)
-    ahead = np.minimum(np.repeat(sizes.astype(np.int32), sizes) - 1 - behind, FAR)
-    behind = np.minimum(behind, FAR)
+def cast_votes(vectors: Vectors | None, places: Rows, opens_run: Mask) -> NDArray[np.int8]:
+    """Each slot's vote: 1 for a conversation, -1 against, 0 for none. A place of -1 has no vector.
+
+    A vote depends on no slot further away than `FAR`.
+    """
+    votes = np.zeros(len(places), np.int8)
+    if vectors is None or opens_run.all():
+        return votes
+    starts, sizes = runs(opens_run)
+    slots = np.arange(len(places))
+    behind = np.minimum(slots - starts.repeat(sizes), FAR)
+    ahead = np.minimum((starts + sizes - 1).repeat(sizes) - slots, FAR)
     step = np.where(behind >= ahead, -behind, ahead)
     near, far = places[slots - 1], places[slots + step]
-    votes = ~opens_run & (np.abs(step) >= LEAST_FAR) & ((places | near | far) >= 0)
+    voting = ~opens_run & (np.abs(step) >= LEAST_FAR) & ((places | near | far) >= 0)
+    votes[voting] = vectors.nearer(places[voting], near[voting], far[voting])
+    return votes
 
-    vote = np.zeros(len(places), np.int8)
-    vote[votes] = vectors.nearer(places[votes], near[votes], far[votes])
-    balance, voters = (np.add.reduceat(counted, starts, dtype=np.int32) for counted in (vote, votes))
+
+def flow_of_runs(votes: NDArray[np.int8], opens_run: Mask, spoken: Mask) -> Scores:
+    """For each slot how surely its run is a conversation, from 0 to 1."""
+    starts, sizes = runs(opens_run)
+    balance, voters = (np.add.reduceat(counted, starts, dtype=np.int32) for counted in (votes, votes != 0))
     kind = spoken[starts].astype(np.intp)
     usual = np.bincount(kind, balance) / (np.bincount(kind, voters) + ABSTENTIONS)
     mean_vote = (balance + BORROWED_VOTES * usual[kind]) / (voters + BORROWED_VOTES)
-    return np.repeat(np.interp(mean_vote, (UNRELATED, CONVERSATION), (0, 1)).astype(np.float32), sizes)
+    flow = np.interp(mean_vote, (UNRELATED, CONVERSATION), (0, 1)) * (sizes > 1)
+    return np.asarray(flow, np.float32).repeat(sizes)
+
+
+def runs(opens_run: Mask) -> tuple[Rows, Rows]:
+    """The first slot and the size of each run."""
+    starts = opens_run.nonzero()[0]
+    return starts, np.concatenate((starts[1:], (len(opens_run),))) - starts

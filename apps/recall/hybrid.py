@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from apps.recall.columns import Mask, Scores
+from apps.recall.flow import runs
 from apps.recall.keywords import Keywords
 from apps.recall.query import Query
 from apps.recall.view import View
@@ -24,12 +25,10 @@ RUN = 0.15
 SPEAKER = 0.22
 DATE = 0.46
 TELLS_WHEN = 0.24
-QUESTION = 0.16
-BREVITY = 0.08
+EMPTINESS = 0.29
 
 STOP_WORD_WEIGHT = 0.15
 BEST_DEVIATIONS = 4  # A good match in meaning lies about so far above the mean; it then scores 1.
-BRIEF, FULL = 8, 40  # Lengths of a turn, in terms.
 # An event is mostly told some days after it, and seldom long before.
 FADE_BEFORE, FADE_AFTER = 2 * 86_400, 7 * 86_400
 MOST_YEARS = 10
@@ -40,15 +39,17 @@ def scores(view: View, query: Query, keywords: Keywords) -> Scores:
     meaning = _meaning(view, query, keywords)
     related = np.maximum(meaning, 0)
     own = keywords.own + related
-    total = KEYWORDS * keywords.own + MEANING * meaning + RUN * own + NEIGHBOURS * related
+    # A fact that stands alone is its own run and its own neighbour, so it loses nothing against turns.
+    total = RUN * own + NEIGHBOURS * related
     if slots.link.any():
-        # A fact that stands alone is its own context, so that it loses nothing against turns.
+        total += slots.flow * (RUN * _best_of_run(view, own) - total)
+        total += NEIGHBOURS * _mean_of_neighbours(view, related)
         total += KEYWORDS * keywords.borrowed()
-        total += RUN * slots.flow * (_best_of_run(view, own) - own)
-        total += NEIGHBOURS * (_mean_of_neighbours(view, related) - slots.flow * related)
-    total -= _emptiness(view)
+    total += KEYWORDS * keywords.own
+    total += MEANING * meaning
+    total -= EMPTINESS * slots.emptiness
     total[keywords.complete()] += EVERY_TERM
-    total[_named_speakers(view, query)] += SPEAKER
+    total += np.float32(SPEAKER) * _named_speakers(view, query)
     if query.asks_when:
         total += np.float32(TELLS_WHEN) * (slots.traits & traits.TELLS_WHEN != 0)
     if query.dates:
@@ -64,7 +65,9 @@ def _meaning(view: View, query: Query, keywords: Keywords) -> Scores:
     cosines = view.cosines(_focused(query, query.parts, keywords))
     whole = embedded.all()
     known = cosines if whole else cosines[embedded]
-    meaning = (cosines - known.mean()) / (BEST_DEVIATIONS * max(float(known.std()), 0.001))
+    mean = known.sum() / len(known)
+    deviation = math.sqrt(np.square(known - mean).sum() / len(known))
+    meaning = (cosines - mean) / (BEST_DEVIATIONS * max(deviation, 0.001))
     return np.asarray(meaning if whole else np.where(embedded, meaning, keywords.own), np.float32)
 
 
@@ -76,8 +79,8 @@ def _focused(query: Query, parts: Vectors, keywords: Keywords) -> Vectors:
 
 
 def _best_of_run(view: View, own: Scores) -> Scores:
-    starts = np.flatnonzero(view.slots.opens_run)
-    return np.repeat(np.maximum.reduceat(own, starts), np.diff(starts, append=view.size))
+    starts, sizes = runs(view.slots.opens_run)
+    return np.maximum.reduceat(own, starts).repeat(sizes)
 
 
 def _mean_of_neighbours(view: View, related: Scores) -> Scores:
@@ -88,14 +91,6 @@ def _mean_of_neighbours(view: View, related: Scores) -> Scores:
     around[1:] += (link[1:] > 0) * around[:-1]
     around[:-1] += link[1:] * related[1:]
     return around / np.float32(3)
-
-
-def _emptiness(view: View) -> Scores:
-    """A turn that only asks, or says a few words, seldom holds an answer. A short fact does."""
-    slots = view.slots
-    questions = (slots.traits >> traits.QUESTIONS_SHIFT) * np.float32(QUESTION / traits.ALL_QUESTIONS)
-    brevity = BREVITY * (math.log(FULL) - np.log(slots.length.clip(BRIEF, FULL)))
-    return np.asarray(np.maximum(slots.flow, slots.traits & traits.SPOKEN) * (questions + brevity))
 
 
 def _named_speakers(view: View, query: Query) -> Mask:

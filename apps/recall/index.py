@@ -12,6 +12,7 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
+from numpy.typing import NDArray
 
 from apps.recall.columns import MAX_ROWS, Column, Postings, Rows, Vectors, as_numbers
 from apps.text import traits
@@ -21,6 +22,7 @@ from apps.text.terms import DIGEST_BYTES
 # What an entry costs apart from features and payload: Python's objects, and its share of a view.
 _ENTRY_OVERHEAD = 1000
 _NOBODY = bytes(DIGEST_BYTES)
+_RUN_BITS = 2**53 - 1  # As many of a run id's random bits as a float holds exactly.
 
 
 @dataclass(slots=True)
@@ -47,6 +49,12 @@ def _seconds(times: Iterable[datetime | None], missing: float) -> list[float]:
     return [missing if time is None else time.timestamp() for time in times]
 
 
+def _inserted(array: NDArray[Any], places: Rows, values: NDArray[Any]) -> NDArray[Any]:
+    if places[0] == places[-1]:  # One run's write, or the first: several times faster.
+        return np.concatenate((array[: places[0]], values, array[places[0] :]))
+    return np.insert(array, places, values)
+
+
 class Index:
     def __init__(self) -> None:
         self._clear()
@@ -69,11 +77,12 @@ class Index:
         self.traits = Column(np.uint8)
         self.speaker = Column(np.uint64)  # The first term, if the text opens with a speaker's name.
         self.length = Column(np.float32)  # In terms.
+        self.emptiness = Column(np.float32)
         self.postings = Postings()
         self.vectors: dict[tuple[str, int], Vectors] = {}  # By model and dimensions.
         self.model = Column(np.int16)  # Which of `vectors` holds the row's, or -1.
         self.place = Column(np.intp)  # And where.
-        self.last_view: object = None  # Kept for `apps.recall.view` until the next change.
+        self.last_layout: object = None  # Kept for `apps.recall.layout`, which starts the next one from it.
 
     def __len__(self) -> int:
         return len(self._row_of)
@@ -117,53 +126,54 @@ class Index:
         row = self._row_of.pop(id, None)
         if row is not None and (entry := self.entries[row]):
             self._entry_bytes -= entry.size + len(entry.features) + _ENTRY_OVERHEAD
-            self.entries[row] = self.last_view = None
+            self.entries[row] = None
             self._expires_at.values[row] = -math.inf
 
     def _append(self, added: dict[UUID, Entry], features: list[Features]) -> None:
         if not added:
             return
-        self.last_view = None
         entries = list(added.values())
         rows = np.arange(len(self.entries), len(self.entries) + len(entries))
         self._row_of.update(zip(added, rows.tolist(), strict=True))
         self.entries += entries
-        self._entry_bytes += sum(entry.size + len(entry.features) + _ENTRY_OVERHEAD for entry in entries)
+        self._entry_bytes += sum([entry.size + len(entry.features) + _ENTRY_OVERHEAD for entry in entries])
 
         sets = self._category_sets
         self._category_set.extend([sets.setdefault(tuple(entry.categories), len(sets)) for entry in entries])
         self._expires_at.extend(_seconds([entry.expires_at for entry in entries], math.inf))
         self.stale_at.extend(_seconds([entry.stale_at for entry in entries], math.inf))
         self.observed_at.extend(_seconds([entry.observed_at for entry in entries], -math.inf))
-        # As many of the id's random bits as a float holds exactly.
-        self.run.extend([entry.run.int & (2**53 - 1) for entry in entries])
+        self.run.extend([entry.run.int & _RUN_BITS for entry in entries])
         self.position.extend([entry.position for entry in entries])
         self._put_in_order(rows)
 
-        terms = [one.terms for one in features]
-        self.length.extend([len(digests) // DIGEST_BYTES for digests in terms])
-        self.postings.add(rows, terms)
-        self.traits.extend([one.traits for one in features])
-        names = [one.terms[:DIGEST_BYTES] if one.traits & traits.SPOKEN else b"" for one in features]
-        self.speaker.extend(as_numbers(b"".join([name or _NOBODY for name in names])))
-        self._append_vectors(features)
+        models, dimensions, vectors, terms, bits = zip(*features, strict=True)
+        lengths = np.fromiter(map(len, terms), np.intp, len(terms)) // DIGEST_BYTES
+        numbers = as_numbers(b"".join((*terms, _NOBODY)))
+        self.length.extend(lengths)
+        self.postings.add(numbers[:-1], np.repeat(rows, lengths))
+        self.traits.extend(bits)
+        self.emptiness.extend(traits.emptiness(self.traits.values[rows], lengths))
+        spoken = (self.traits.values[rows] & traits.SPOKEN != 0) & (lengths > 0)
+        self.speaker.extend(numbers[np.where(spoken, np.cumsum(lengths) - lengths, -1)])
+        self._append_vectors(list(zip(models, dimensions, strict=True)), vectors)
 
     def _put_in_order(self, rows: Rows) -> None:
         keys = self.run.values[rows] + 1j * self.position.values[rows]
         by_key = np.argsort(keys)
         places = self._order_keys.searchsorted(keys[by_key])
-        self._order_keys = np.insert(self._order_keys, places, keys[by_key])
-        self._order = np.insert(self._order, places, rows[by_key])
+        self._order_keys = _inserted(self._order_keys, places, keys[by_key])
+        self._order = _inserted(self._order, places, rows[by_key])
 
-    def _append_vectors(self, features: list[Features]) -> None:
-        by_model: dict[tuple[str, int], list[int]] = {}
-        for at, one in enumerate(features):
-            if one.vectors:
-                by_model.setdefault((one.model, one.dimensions), []).append(at)
-        models, places = np.full(len(features), -1), np.zeros(len(features), np.intp)
-        for model, members in by_model.items():
-            vectors = self.vectors.setdefault(model, Vectors(model[1]))
-            models[members] = list(self.vectors).index(model)
-            places[members] = vectors.add([features[at].vectors for at in members])
-        self.model.extend(models)
+    def _append_vectors(self, models: list[tuple[str, int]], packed: Sequence[bytes]) -> None:
+        numbers, places = np.full(len(models), -1), np.zeros(len(models), np.intp)
+        for model in dict.fromkeys(models):
+            if dimensions := model[1]:
+                if model not in self.vectors:
+                    self.vectors[model] = Vectors(dimensions)
+                members = [at for at, other in enumerate(models) if other == model]
+                own = np.array(members)
+                numbers[own] = list(self.vectors).index(model)
+                places[own] = self.vectors[model].add([packed[at] for at in members])
+        self.model.extend(numbers)
         self.place.extend(places)

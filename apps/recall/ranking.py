@@ -87,11 +87,12 @@ def _score(view: View, query: Query, min_similarity: float | None) -> tuple[Scor
 def _best_first(view: View, scores: Scores, eligible: Mask, wanted: int) -> Iterator[tuple[int, float]]:
     """Every eligible slot, the later written first among equals. It sorts only as far as it is read."""
     scores = np.where(eligible, scores, -np.inf)
-    while left := int(np.count_nonzero(eligible)):
+    left = int(np.count_nonzero(eligible))
+    while left:
         wanted = min(max(wanted, 1), left)
-        slots = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted])
+        slots = (scores >= np.partition(scores, -wanted)[-wanted]).nonzero()[0]
         slots = slots[np.lexsort((-view.positions(slots), -scores[slots]))]
         yield from zip(slots.tolist(), scores[slots].tolist(), strict=True)
         scores[slots] = -np.inf
-        eligible = scores > -np.inf
+        left -= len(slots)
         wanted *= 16

@@ -3,6 +3,7 @@
 import logging
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,14 @@ from numpy.typing import NDArray
 
 from apps.text import embedding, terms, traits
 from apps.text.embedders import Vectors
+from apps.text.terms import DIGEST_BYTES
 
 logger = logging.getLogger(__name__)
 
 VERSION = 1
 # Version, traits, bytes of the model's name, dimensions, passages. Name, vectors and terms follow.
 _HEADER = struct.Struct("<BBHHH")
+_HEADER_SIZE = _HEADER.size
 
 
 class Features(NamedTuple):
@@ -35,17 +38,23 @@ class Features(NamedTuple):
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Features":
-        if len(stored) < _HEADER.size:
+        dimensions, vectors_at, terms_at, bits = _layout(stored[:_HEADER_SIZE])
+        digests = stored[terms_at:]
+        if terms_at > len(stored) or len(digests) % DIGEST_BYTES:
             raise ValueError("The stored features are cut short.")
-        version, bits, name_size, dimensions, passages = _HEADER.unpack_from(stored)
-        if version != VERSION:
-            raise ValueError(f"The stored features have version {version}; this release reads {VERSION}.")
-        vectors_at = _HEADER.size + name_size
-        terms_at = vectors_at + dimensions * passages
-        if terms_at > len(stored) or (len(stored) - terms_at) % terms.DIGEST_BYTES:
-            raise ValueError("The stored features are cut short.")
-        model = stored[_HEADER.size : vectors_at].decode()
-        return cls(model, dimensions, stored[vectors_at:terms_at], stored[terms_at:], bits)
+        model = stored[_HEADER_SIZE:vectors_at].decode()
+        return tuple.__new__(cls, (model, dimensions, stored[vectors_at:terms_at], digests, bits))
+
+
+@lru_cache(maxsize=1024)  # Few headers differ, and a subject's first search reads all of its own.
+def _layout(header: bytes) -> tuple[int, int, int, int]:
+    if len(header) < _HEADER_SIZE:
+        raise ValueError("The stored features are cut short.")
+    version, bits, name_size, dimensions, passages = _HEADER.unpack(header)
+    if version != VERSION:
+        raise ValueError(f"The stored features have version {version}; this release reads {VERSION}.")
+    vectors_at = _HEADER_SIZE + name_size
+    return dimensions, vectors_at, vectors_at + dimensions * passages, bits
 
 
 def quantise(vectors: Vectors) -> NDArray[np.int8]:
