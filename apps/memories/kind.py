@@ -14,6 +14,7 @@ from apps.text import features
 class MemoryKind(Kind):
     name = documents.KIND
     text_fields = documents.TEXT_FIELDS
+    plain_documents = True
 
     def rewrite(self, opened: Opened, document: Document) -> None:
         """The old vector, terms and hash would each still give the text away."""

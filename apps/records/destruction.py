@@ -71,8 +71,13 @@ def _by_kind(record_ids: list[UUID]) -> Iterator[tuple[kinds.Kind, list[UUID]]]:
 
 @entries.applies("records.destroyed")
 def _destroy(entry: entries.Entry) -> None:
-    owners = changes.lock_owners(entry.records)
-    records = Record.objects.filter(id__in=entry.records)
+    remove(entry.records, Reason(entry.detail["reason"]))
+
+
+def remove(record_ids: list[UUID], reason: Reason) -> None:
+    """Checks nothing, so only a journal entry's handler may call this."""
+    owners = changes.lock_owners(record_ids)
+    records = Record.objects.filter(id__in=record_ids)
     owned = defaultdict(list)
     for record_id, subject_id in records.values_list("id", "subject"):
         owned[subject_id].append(record_id)
@@ -80,9 +85,9 @@ def _destroy(entry: entries.Entry) -> None:
         Removal(subject_id=owner, revision=owners[owner].revision, records=ids)
         for owner, ids in owned.items()
     )
-    if entry.detail["reason"] == Reason.ERASED:
-        Tombstone.objects.bulk_create((Tombstone(id=each) for each in entry.records), ignore_conflicts=True)
-    for kind, ids in _by_kind(entry.records):
+    if reason is Reason.ERASED:
+        Tombstone.objects.bulk_create((Tombstone(id=each) for each in record_ids), ignore_conflicts=True)
+    for kind, ids in _by_kind(record_ids):
         kind.destroy(ids)
     records.only("id").delete()
 

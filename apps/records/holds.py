@@ -77,7 +77,7 @@ def place(
             notes_key=key.id,
         )
         hold = Hold.objects.get(id=hold_id)
-        _save_notes(hold, {"reason": reason, "matter": matter, "owner": owner})
+        save_notes(hold, {"reason": reason, "matter": matter, "owner": owner})
     return hold
 
 
@@ -93,7 +93,7 @@ def release(*, actor: Actor, hold_id: UUID, reason: str) -> Hold:
             raise Conflict("The hold has already been released.")
         journal.commit("hold.released", actor=actor, subject=hold.subject_id, hold=hold.id)
         hold.refresh_from_db()
-        _save_notes(hold, notes(hold) | {"release_reason": reason})
+        save_notes(hold, notes(hold) | {"release_reason": reason})
     return hold
 
 
@@ -103,7 +103,7 @@ def notes(hold: Hold) -> Document:
     return key.open_json(hold.notes, b"hold" + hold.id.bytes) if key and hold.notes else {}
 
 
-def _save_notes(hold: Hold, document: Document) -> None:
+def save_notes(hold: Hold, document: Document) -> None:
     for key in keys.fetch_many([hold.notes_key_id]).values():
         hold.notes = key.seal_json(document, b"hold" + hold.id.bytes)
         hold.save(update_fields=["notes"])

@@ -103,13 +103,18 @@ def apply_released(job: Job) -> Iterator[dict[str, int]]:
     while _released().exists():
         with journal.decision():
             for each in _released()[:1]:
-                journal.commit(
-                    "record.redacted",
-                    actor=Actor(each.actor),
-                    subject=each.record.subject_id,
-                    records=[each.record_id],
-                    spans=each.spans,
-                    reason=each.reason,
-                    deferred=each.entry,
-                )
+                apply_deferred(each)
         yield {"redacted": 1}
+
+
+def apply_deferred(deferred: DeferredRedaction) -> None:
+    """Call it inside the `journal.decision()` that found its record free."""
+    journal.commit(
+        "record.redacted",
+        actor=Actor(deferred.actor),
+        subject=deferred.record.subject_id,
+        records=[deferred.record_id],
+        spans=deferred.spans,
+        reason=deferred.reason,
+        deferred=deferred.entry,
+    )
