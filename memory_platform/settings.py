@@ -27,6 +27,7 @@ ALLOWED_HOSTS = [f".{HOST}", "localhost", "127.0.0.1", "[::1]", *env.words("ALLO
 
 SHARED_APPS = [
     "django_tenants",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -52,13 +53,16 @@ TENANT_APPS = [
     "apps.recall",
     "apps.retention",
     "apps.api",
+    "apps.console",
 ]
 INSTALLED_APPS = SHARED_APPS + TENANT_APPS
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "apps.tenants.middleware.TenantMiddleware",
+    "apps.console.middleware.OperatorHostMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -81,12 +85,24 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "builtins": ["apps.console.templatetags.console"],
         },
     }
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+
+# The admin shows text that strangers wrote, so it runs no script and loads nothing but its own files.
+
+CONTENT_SECURITY_POLICY = {
+    "EXCLUDE_URL_PREFIXES": ["/v1/"],
+    "DIRECTIVES": {
+        **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{name: ["'self'"] for name in ("script-src", "style-src", "img-src", "form-action")},
+    },
+}
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 # Databases. Each thread keeps its own connections, so the thread count bounds them.
 

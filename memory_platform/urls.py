@@ -6,4 +6,5 @@ urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("v1/", include("apps.api.urls")),
+    path("", include("apps.console.urls")),
 ]

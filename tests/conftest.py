@@ -9,4 +9,9 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "memory_platform.settings"
 django.setup()
 
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.databases", "tests.support.agents", "tests.support.background"]
+pytest_plugins = [
+    "tests.support.databases",
+    "tests.support.agents",
+    "tests.support.background",
+    "tests.support.staff",
+]

@@ -25,6 +25,10 @@ def current_tenant() -> Tenant:
     return tenant
 
 
+def in_tenant() -> bool:
+    return isinstance(_connection.tenant, Tenant)
+
+
 def activate(tenant: Tenant | None) -> None:
     if tenant is None:
         _connection.set_schema_to_public()

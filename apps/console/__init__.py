@@ -1,0 +1,39 @@
+"""The admin: two Django admin sites whose pages are thin callers of services.
+
+Each area of work is a package here, with its templates in `templates/console/<area>/`. Every module of such a
+package is imported at start-up, so a decorator is all the registration there is:
+
+    @site.page("holds/", name="holds")              # reverse("console:holds")
+    class Holds(Page):
+        permission = Permission.VIEW_HOLDS
+        title = "Legal holds"
+        nav = Nav(Group.RETENTION, 20)              # or `parent = "holds"` on a page below it
+        template_name = "console/retention/holds.html"
+
+        def context(self):
+            return {"holds": paging.page(self.request, Hold.objects.all(), "-placed_at")}
+
+    @extensions.card(Permission.VIEW_HOLDS)         # also: banner, action(Subject, ...), section(Record, ...)
+    def holds_to_review(visit):
+        return Card("Holds to review", 3, "Their review date has passed.", reverse("console:holds"))
+
+| Module | Gives |
+|---|---|
+| `sites` | `site` and `operator_site`, and the gate that every request passes |
+| `permissions` | What each role may do. In a template: `{% if may.view_content %}` |
+| `pages` | `Page`, `FormPage` (also a confirmation) and `Action`, which show a service's `Problem` |
+| `visits` | `self.visit`: `actor`, `may()`, `require()`, `log_view()` |
+| `extensions` | Navigation, cards on Home, banners, and additions to subject, record and run pages |
+| `paging` | Keyset paging |
+| `templatetags.console` | Table, form, badge, empty state, names and times. Always loaded |
+
+`people/finding.py` is an example. Templates extend `console/base.html`, and fill `content` and `actions`.
+
+Rules for a page:
+
+- Identifiers, search terms and notes travel by POST. A URL holds ids, codes and dates only.
+- Call `visit.log_view()` whenever sealed content is shown or downloaded.
+- Messages, titles and `Problem`s never quote content: they reach the session table and the browser's history.
+- No inline script, `style` attribute or event handler: the content security policy blocks them.
+- Name a path parameter after its model (`subject_id`, `record_id`, `run_id`, `hold_id`).
+"""

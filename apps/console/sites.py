@@ -1,0 +1,146 @@
+"""The two admin sites, and the gate in front of every page.
+
+No model is registered with either, so nothing in them can change a row without going through a service.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.contrib.admin import AdminSite
+from django.contrib.auth import views as auth_views
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, URLResolver, path, reverse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+
+from apps.access import staff
+from apps.access.models import User
+from apps.console import extensions, permissions
+from apps.console.extensions import Group
+from apps.console.pages import Page
+from apps.console.visits import Visit
+from apps.core.errors import Forbidden, Problem
+from apps.journal import journal
+from apps.tenants.context import current_tenant
+
+_Page = TypeVar("_Page", bound=type[Page])
+_HEADINGS = {403: "Not allowed", 404: "Not found", 410: "Erased", 503: "Not available just now"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    group: Group
+    label: str
+    url: str
+    current: bool
+
+
+class Site(AdminSite):
+    site_title = site_header = "Memory Platform"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.pages: dict[str, tuple[str, type[Page]]] = {}
+
+    def page(self, route: str, *, name: str) -> Callable[[_Page], _Page]:
+        def add(page: _Page) -> _Page:
+            assert name not in self.pages, f"Two pages are named {name}."
+            self.pages[name] = (route, page)
+            return page
+
+        return add
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        return [
+            path(
+                "login/",
+                auth_views.LoginView.as_view(next_page="/admin/", template_name="admin/login.html"),
+                name="login",
+            ),
+            path("logout/", auth_views.LogoutView.as_view(next_page="/admin/"), name="logout"),
+            *(path(route, self._gated(page), name=name) for name, (route, page) in self.pages.items()),
+        ]
+
+    def visit_of(self, request: HttpRequest, user: User) -> Visit:
+        raise NotImplementedError
+
+    def time_zone(self) -> str:
+        return "UTC"
+
+    def frame(self, visit: Visit) -> dict[str, Any]:
+        """What `console/base.html` draws around a page."""
+        here = (self.pages[visit.page][1].parent or visit.page) if visit.page in self.pages else ""
+        listed = [
+            (list(Group).index(page.nav.group), page.nav.order, name, page.nav, page)
+            for name, (_, page) in self.pages.items()
+            if page.nav and visit.may(page.permission)
+        ]
+        navigation = [
+            Entry(nav.group, nav.label or page.title, reverse(f"{self.name}:{name}"), name == here)
+            for _, _, name, nav, page in sorted(listed, key=lambda each: each[:3])
+        ]
+        return {
+            "visit": visit,
+            "may": dict.fromkeys(visit.permissions, True),
+            "navigation": navigation,
+            "above": next((each for each in navigation if each.current and here != visit.page), None),
+        }
+
+    def _gated(self, page_class: type[Page]) -> Callable[..., HttpResponseBase]:
+        @never_cache
+        def view(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            if not isinstance(request.user, User):
+                return auth_views.redirect_to_login(request.get_full_path(), reverse(f"{self.name}:login"))
+            page = page_class()
+            page.setup(request, **kwargs)
+            page.visit = self.visit_of(request, request.user)
+            with timezone.override(self.time_zone()):
+                return self._serve(page)
+
+        return view
+
+    def _serve(self, page: Page) -> HttpResponseBase:
+        visit = page.visit
+        try:
+            if not visit.permissions:
+                raise Forbidden("Your login has no access here, or its access has ended.", code="not_staff")
+            visit.require(page.permission)
+            return self._finished(visit, page.dispatch(page.request, **page.kwargs))
+        except Problem as problem:
+            visit.log_refusal(problem)
+            context = {"title": _HEADINGS.get(problem.status, "That did not work"), "problem": problem}
+            refusal = TemplateResponse(page.request, "console/problem.html", context, status=problem.status)
+            return self._finished(visit, refusal)
+
+    def _finished(self, visit: Visit, response: HttpResponseBase) -> HttpResponseBase:
+        """Renders now, so that the names that the template shows are logged before they are sent."""
+        if isinstance(response, TemplateResponse):
+            response.context_data = self.frame(visit) | (response.context_data or {})
+            response.render()
+        visit.log_names()
+        return response
+
+
+class TenantSite(Site):
+    def visit_of(self, request: HttpRequest, user: User) -> Visit:
+        journal.catch_up()  # A restore may have brought back a membership that was ended since.
+        role = staff.role_of(user)
+        return Visit(request, user, role, permissions.OF_ROLE[role] if role else frozenset())
+
+    def time_zone(self) -> str:
+        return current_tenant().time_zone
+
+    def frame(self, visit: Visit) -> dict[str, Any]:
+        return super().frame(visit) | {"tenant": current_tenant(), "banners": extensions.banners(visit)}
+
+
+class OperatorSite(Site):
+    def visit_of(self, request: HttpRequest, user: User) -> Visit:
+        return Visit(request, user, None, permissions.OF_OPERATOR if user.is_operator else frozenset())
+
+
+site = TenantSite("console")
+operator_site = OperatorSite("operator")

@@ -1,0 +1,133 @@
+"""The pieces that pages are made of. They are built in, so no template loads them."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any
+from uuid import UUID
+
+from django import forms, template
+from django.template import Context
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import dateformat, timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from apps.console import names
+from apps.console.extensions import Section
+
+register = template.Library()
+register.filter("short", names.short)
+
+
+@register.simple_block_tag
+def table(content: str, rows: Any, *headings: str, empty: str = "Nothing here yet.") -> str:
+    """`{% table rows "When" "Who" empty="No events." %}{% for row in rows %}<tr>…{% endtable %}`
+
+    It draws the links to further pages if `rows` comes from `paging.page`. A heading that ends in `#` is
+    over numbers, whose cells take the class `number`; one that starts with `_` is for screen readers only.
+    """
+    columns = [(each.strip("_#"), each.endswith("#"), each.startswith("_")) for each in headings]
+    context = {"body": content, "rows": rows, "columns": columns, "empty": empty}
+    return render_to_string("console/pieces/table.html", context)
+
+
+@register.simple_block_tag
+def panel(content: str, title: str) -> str:
+    return format_html('<section class="panel"><h2>{}</h2>{}</section>', title, content)
+
+
+@register.inclusion_tag("console/pieces/form.html")
+def form(
+    form: forms.Form, submit: str, *, danger: bool = False, cancel: str = "", url: str = ""
+) -> dict[str, Any]:
+    return {"form": form, "submit": submit, "danger": danger, "cancel": cancel, "url": url}
+
+
+@register.inclusion_tag("console/pieces/fields.html")
+def fields(form: forms.Form) -> dict[str, Any]:
+    """The errors and fields alone, for a `<form>` of your own."""
+    return {"form": form}
+
+
+@register.inclusion_tag("console/pieces/button.html")
+def button(url: str, label: str, *, danger: bool = False) -> dict[str, Any]:
+    """Posts to an `Action`."""
+    return {"url": url, "label": label, "danger": danger}
+
+
+@register.simple_tag
+def badge(text: str, tone: str = "neutral") -> str:
+    """The tones are neutral, good, warning, danger and info."""
+    return format_html('<span class="badge {}">{}</span>', tone, text)
+
+
+@register.simple_tag
+def empty_state(text: str) -> str:
+    return format_html('<p class="empty">{}</p>', text)
+
+
+@register.simple_tag(takes_context=True)
+def show_section(context: Context, section: Section) -> str:
+    assert context.template is not None
+    with context.push(section.context):
+        body: SafeString = context.template.engine.get_template(section.template).render(context)
+    return panel(body, section.title)
+
+
+@register.simple_tag(takes_context=True)
+def load_subjects(context: Context, rows: Iterable[Any], attribute: str = "subject_id") -> str:
+    """Put this before a loop of `subject_link`, which then costs one query and not one a row."""
+    context["visit"].names.load(getattr(row, attribute) for row in rows)
+    return ""
+
+
+@register.simple_tag(takes_context=True)
+def subject_name(context: Context, subject_id: UUID | None) -> str:
+    """The user id for those who may see content, and "Person 3fa2b1c9" for others."""
+    return format_html("<bdi>{}</bdi>", context["visit"].names.subject(subject_id)) if subject_id else "—"
+
+
+@register.simple_tag(takes_context=True)
+def subject_link(context: Context, subject_id: UUID | None) -> str:
+    return _link("subject", subject_id, subject_name(context, subject_id))
+
+
+@register.simple_tag
+def record_link(record_id: UUID | None, kind: str = "record") -> str:
+    return _link("record", record_id, f"{kind_name(kind)} {names.short(record_id)}")
+
+
+@register.simple_tag
+def run_link(run_id: UUID | None) -> str:
+    return _link("run", run_id, f"Run {names.short(run_id)}")
+
+
+def _link(page: str, pk: UUID | None, label: str) -> str:
+    return format_html('<a href="{}">{}</a>', reverse(f"console:{page}", args=[pk]), label) if pk else "—"
+
+
+@register.simple_tag(takes_context=True)
+def actor_name(context: Context, actor: str) -> str:
+    return str(context["visit"].names.actor(actor)) if actor else "—"
+
+
+@register.filter
+def kind_name(kind: str) -> str:
+    return {"session": "Message"}.get(kind, kind.capitalize())
+
+
+@register.filter
+def when(value: datetime | date | None) -> str:
+    """A time in the tenant's time zone, or a date."""
+    if not value:
+        return "—"
+    if isinstance(value, datetime):
+        value = timezone.localtime(value)
+    shown = dateformat.format(value, "j M Y, H:i" if isinstance(value, datetime) else "j M Y")
+    return format_html('<time datetime="{}">{}</time>', value.isoformat(), shown)
+
+
+@register.filter
+def number(value: object) -> str:
+    return f"{value:,}" if isinstance(value, int) else str(value)

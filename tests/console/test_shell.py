@@ -1,0 +1,50 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.audit.models import Event
+from tests.support.staff import Staff
+
+
+def test_a_person_is_found_by_any_of_their_identifiers(agent, staff):
+    subject_id = agent.remember("Likes tea.")["subject_id"]
+    known_as = [{"kind": "email", "value": "Ada@Example.org"}, {"kind": "phone", "value": "+44 20 7946 0001"}]
+    agent.post("subjects/identifiers", {"subject": "ada", "identifiers": known_as})
+    reviewer = staff("reviewer")
+    for identifier in ("ada", " ada@example.ORG ", "0044 2079460001"):
+        assert subject_id in reviewer.post("people", identifier=identifier).request["PATH_INFO"]
+    assert "Nobody has this identifier" in reviewer.submit("people", identifier="bob")
+
+
+def test_showing_a_name_is_logged_and_the_page_is_never_cached(agent, staff):
+    subject_id = agent.remember("Likes tea.")["subject_id"]
+    response = staff("reviewer").get("people")
+    assert b"<bdi>ada</bdi>" in response.content
+    assert b'id="navigation"' in response.content
+    assert "no-store" in response["Cache-Control"]
+    assert "default-src 'none'" in response["Content-Security-Policy"]
+    assert Event.objects.get(action="names.viewed").detail["subjects"] == [subject_id]
+
+
+def test_a_refusal_is_logged(staff):
+    auditor = staff("auditor")
+    assert "Find a person" not in auditor.read("index")
+    assert "Your role does not allow this" in auditor.read("people", status=403)
+    assert Event.objects.get(action="refused", actor=auditor.actor).detail["page"] == "people"
+
+
+def test_access_ends_on_its_end_date(staff, later):
+    auditor = staff("auditor", ends_at=timezone.now() + timedelta(minutes=5))
+    auditor.get("index")
+    later(minutes=6)
+    assert "access has ended" in auditor.read("index", status=403)
+
+
+def test_the_bare_host_is_for_the_operator_alone(staff):
+    user = staff().user
+    Staff(user, "localhost").get("/admin/", status=403)
+    user.is_operator = True
+    user.save()
+    assert "acme-corp" in Staff(user, "localhost").read("/admin/")
+    Staff(user, "localhost").get("people", status=404)
+    Staff(user, "acme-corp.localhost").get("index", status=403)
