@@ -13,5 +13,5 @@ class OperatorHostMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if request.path.startswith("/admin") and not in_tenant():
-            request.urlconf = "apps.console.operator.urls"  # type: ignore[attr-defined]
+            request.urlconf = "apps.console.operator.urls"
         return self.get_response(request)
