@@ -11,10 +11,12 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(PREFIX + name, default)
 
 
-def number(name: str, default: int) -> int:
+def number(name: str, default: int, *, least: int = 0) -> int:
     value = text(name, str(default))
     if not (value.isascii() and value.isdigit()):
         raise ImproperlyConfigured(f"{PREFIX}{name} must be a whole number, not {value!r}.")
+    if int(value) < least:
+        raise ImproperlyConfigured(f"{PREFIX}{name} must be at least {least}.")
     return int(value)
 
 

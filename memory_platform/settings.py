@@ -52,6 +52,8 @@ TENANT_APPS = [
     "apps.memories",
     "apps.recall",
     "apps.retention",
+    "apps.evidence",
+    "apps.operations",
     "apps.api",
     "apps.console",
 ]
@@ -137,6 +139,10 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULE = {
     "beat": {"task": "apps.jobs.tasks.beat", "schedule": BEAT_SECONDS, "options": {"expires": BEAT_SECONDS}}
 }
+
+# Evidence
+
+AUDIT_RETENTION_DAYS = env.number("AUDIT_RETENTION_DAYS", 2190, least=1)
 
 # Recall
 

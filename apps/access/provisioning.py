@@ -9,8 +9,9 @@ import holidays
 from django.core.management import call_command
 from django.db import connection
 
-from apps.audit import events
+from apps.audit import events, heads
 from apps.audit.actors import Actor
+from apps.audit.chain import Head
 from apps.core.errors import Conflict, Invalid
 from apps.journal import entries, journal
 from apps.tenants.context import current_tenant, entered
@@ -36,6 +37,7 @@ def create_tenant(*, actor: Actor, slug: str) -> Tenant:
     with entered(tenant):
         keys.create(tenant.id)
         signing.create_first()
+        heads.write(Head())
         events.log("tenant.created", actor=actor)
         tenant.state = Tenant.State.ACTIVE
         tenant.save()

@@ -2,7 +2,17 @@ from django.urls import path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from apps.api import problems
-from apps.api.routes import checkpoints, identifiers, lineage, memories, runs, search, sessions, tokens
+from apps.api.routes import (
+    audit_events,
+    checkpoints,
+    identifiers,
+    lineage,
+    memories,
+    runs,
+    search,
+    sessions,
+    tokens,
+)
 
 urlpatterns = [
     path("memories", memories.Memories.as_view()),
@@ -25,6 +35,7 @@ urlpatterns = [
     path("sessions/<uuid:id>/pop", sessions.Pop.as_view()),
     path("tokens", tokens.Tokens.as_view()),
     path("subjects/identifiers", identifiers.Identifiers.as_view()),
+    path("audit-events", audit_events.AuditEvents.as_view()),
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="openapi")),
     re_path("", problems.no_such_route),

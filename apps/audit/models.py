@@ -2,6 +2,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 
+from apps.audit.chain import Link, Statement
+from apps.core import encoding
 from apps.core.declarations import Declared
 
 
@@ -23,3 +25,35 @@ class Event(Declared):
             GinIndex(fields=["records"], name="event_records"),
             models.Index(fields=["subject_id", "id"], name="event_subject"),
         ]
+
+
+class Digest(Declared):
+    """A signed statement about some events. A trigger refuses every change."""
+
+    number = models.BigIntegerField(primary_key=True)
+    at = models.DateTimeField(db_index=True)
+    text = models.TextField(help_text="The signed bytes: a `chain.Statement` as JSON.")
+    key_id = models.CharField(max_length=16)
+    signature = models.CharField(max_length=128)
+
+    impersonal = "number at text key_id signature"
+
+    @property
+    def link(self) -> Link:
+        return Link(self.number, self.text, self.key_id, self.signature)
+
+    @property
+    def claimed(self) -> Statement:
+        """What it says, unverified: good for display only."""
+        try:
+            return Statement(**encoding.decode(self.text.encode()))
+        except (TypeError, ValueError):
+            return Statement(tenant="", number=self.number)
+
+
+class Origin(Declared):
+    """One row: PostgreSQL's id of the events' table. A dump carries the row, but not the id."""
+
+    table_id = models.BigIntegerField()
+
+    impersonal = "table_id"

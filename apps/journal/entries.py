@@ -12,6 +12,8 @@ from apps.core.errors import Unavailable
 from apps.journal.models import Applied
 from apps.vault.models import BaseEntry
 
+FORMAT = 1
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -25,6 +27,8 @@ class Entry:
 
     @classmethod
     def of(cls, row: BaseEntry) -> "Entry":
+        if row.format != FORMAT:
+            raise Unavailable("The journal has an entry in a format that this version does not know.")
         records = [UUID(each) for each in row.record_ids]
         return cls(row.number, row.at, row.action, Actor(row.actor), row.subject_id, records, row.detail)
 

@@ -11,10 +11,12 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db import connection, connections, transaction
+from django.db.models import Min, Q
 from django.utils import timezone
 
 from apps.audit.actors import Actor
@@ -33,6 +35,13 @@ _DATA_POSITION = """
            pg_relation_filenode('journal_applied') || '.' || extract(epoch FROM pg_postmaster_start_time())
     FROM journal_applied
 """
+
+
+class TooOld(Unavailable):
+    code = "backup_too_old"
+
+    def __init__(self) -> None:
+        super().__init__("The backup is older than the journal reaches back, so it cannot be made safe.")
 
 
 @dataclass(frozen=True)
@@ -57,11 +66,7 @@ def decision() -> Iterator[None]:
     """A transaction under the tenant's journal lock. Check what must be checked, then `commit`."""
     with transaction.atomic():
         _query("SELECT pg_advisory_xact_lock(%s, 0)", _lock_space())
-        data, vault, _ = _positions()
-        if data < vault:
-            _replay(data)
-        elif vault < data:
-            _refill_vault(vault)
+        _level()
         yield
 
 
@@ -71,7 +76,7 @@ def commit(
     """Commits a decision, applies it and writes its audit event. Call it inside `decision()`."""
     assert connection.in_atomic_block, "journal.commit() belongs inside journal.decision()"
     entries.require_handler(action)
-    number = _query(_DATA_POSITION)[0] + 1
+    number = _level() + 1  # An entry of this same decision may have been rolled back with a savepoint.
     # The handler gets now exactly what a replay would give it.
     stored = json.loads(json.dumps(detail, default=str))
     entry = Entry(number, timezone.now(), action, actor, subject, list(records), stored)
@@ -79,6 +84,24 @@ def commit(
     _append(entry)
     entries.apply(entry, replayed=False)
     return entry
+
+
+def trim(before: datetime) -> int:
+    """Forgets the entries made before a time, except the last, which marks the position."""
+    with decision():
+        kept = Applied.objects.filter(at__gte=before).aggregate(first=Min("number"))["first"]
+        old = Q(number__lt=kept or _positions()[0])
+        JournalEntry.objects.filter(old, tenant=current_tenant().id).delete()
+        return Applied.objects.filter(old).delete()[0]
+
+
+def _level() -> int:
+    data, vault, _ = _positions()
+    if data < vault:
+        _replay(data, vault)
+    elif vault < data:
+        _refill_vault(vault, data)
+    return max(data, vault)
 
 
 def _positions() -> tuple[int, int, str]:
@@ -104,26 +127,24 @@ def _append(entry: Entry) -> None:
         TenantKey.objects.filter(id=tenant_id).update(position=entry.number)
 
 
-def _replay(position: int) -> None:
+def _replay(position: int, end: int) -> None:
     missing = JournalEntry.objects.filter(tenant=current_tenant().id, number__gt=position).order_by("number")
-    for entry in _gapless(missing.iterator(chunk_size=100), position):
+    for entry in _gapless(missing.iterator(chunk_size=100), position, end):
         entries.apply(entry, replayed=True)
 
 
-def _refill_vault(position: int) -> None:
+def _refill_vault(position: int, end: int) -> None:
     missing = Applied.objects.filter(number__gt=position).order_by("number")
-    for entry in _gapless(missing.iterator(chunk_size=100), position):
+    for entry in _gapless(missing.iterator(chunk_size=100), position, end):
         entries.apply_to_vault(entry)
         _append(entry)
 
 
-def _gapless(rows: Iterable[JournalEntry | Applied], position: int) -> Iterator[Entry]:
-    for expected, row in enumerate(rows, position + 1):
-        if row.number != expected:
-            raise Unavailable(
-                "The restored backup is older than the journal reaches back, so it cannot be made safe.",
-                code="backup_too_old",
-            )
+def _gapless(rows: Iterator[JournalEntry | Applied], position: int, end: int) -> Iterator[Entry]:
+    for expected in range(position + 1, end + 1):
+        row = next(rows, None)
+        if row is None or row.number != expected:
+            raise TooOld
         yield Entry.of(row)
 
 

@@ -39,6 +39,24 @@ class SigningKey(Declared):
     impersonal = "tenant key endorsement earlier earlier_signature"
 
 
+class AuditHead(Declared):
+    """The number and hash of the tenant's last audit digest."""
+
+    tenant = models.OneToOneField(TenantKey, models.CASCADE, primary_key=True)
+    sealed = SealedField(help_text="Under the tenant's shared key.")
+
+    impersonal = "tenant"
+
+
+class RemovedTenant(Declared):
+    """Keeps a tenant removed when older data is restored. The data has a row like it for the vault's sake."""
+
+    id = models.UUIDField(primary_key=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    impersonal = "id at"
+
+
 class Identifier(Declared):
     """An e-mail address, phone number or name of a subject. Several subjects may share one."""
 

@@ -32,6 +32,12 @@ def current_key() -> str:
     return _current().key
 
 
+def trusted_keys() -> set[str]:
+    """The keys that the one in use vouches for. A row that a database user has planted is not among them."""
+    proven = _private(_current()).public_key().public_bytes_raw().hex()
+    return signatures.trusted_keys(proven, public_keys())
+
+
 def create_first() -> None:
     if not _rows().exists():
         create_next()

@@ -1,0 +1,74 @@
+from typing import Any
+from uuid import UUID
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.access.models import Scope
+from apps.api.routes.base import PAGING, Route, timestamp
+from apps.audit import events
+from apps.audit.models import Event
+from apps.core import cursors
+from apps.core.errors import Invalid
+
+
+class AuditEvent(serializers.Serializer[Any]):
+    at = serializers.DateTimeField()
+    action = serializers.CharField()
+    actor = serializers.CharField()
+    subject_id = serializers.UUIDField(allow_null=True)
+    run = serializers.UUIDField(allow_null=True)
+    records = serializers.ListField(child=serializers.UUIDField())
+    detail = serializers.DictField(help_text="Ids, codes and counts.")
+
+
+class AuditEventPage(serializers.Serializer[Any]):
+    events = AuditEvent(many=True)
+    next_cursor = serializers.CharField(allow_null=True)
+
+
+class AuditEvents(Route):
+    scopes = {"GET": (Scope.AUDIT,)}
+    parameters = ("record", "subject_id", "limit", "cursor")
+
+    @extend_schema(
+        summary="List audit events, oldest first",
+        parameters=[OpenApiParameter("record", UUID), OpenApiParameter("subject_id", UUID), *PAGING],
+        responses=AuditEventPage,
+    )
+    def get(self, request: Request) -> Response:
+        limit, cursor = self.paging(500)
+        [after] = cursors.read(cursor, "audit", default=[0])
+        found = Event.objects.filter(id__gt=after).order_by("id")
+        if record := self.named("record"):
+            found = found.filter(records__contains=[record])
+        if subject := self.named("subject_id"):
+            found = found.filter(subject_id=subject)
+        rows = list(found[: limit + 1])
+        page = rows[:limit]
+        # Logged once for a listing: an event for each page would keep a reader from ever reaching the end.
+        if cursor is None:
+            events.log("audit.read", actor=self.caller.actor, of_record=record, of_subject=subject)
+        following = cursors.write("audit", page[-1].id) if len(rows) > limit else None
+        return Response({"events": [_shown(each) for each in page], "next_cursor": following})
+
+    def named(self, parameter: str) -> UUID | None:
+        text = self.request.query_params.get(parameter)
+        try:
+            return None if text is None else UUID(text)
+        except ValueError:
+            raise Invalid("Must be a UUID.", field=parameter) from None
+
+
+def _shown(event: Event) -> dict[str, Any]:
+    return {
+        "at": timestamp(event.at),
+        "action": event.action,
+        "actor": event.actor,
+        "subject_id": event.subject_id,
+        "run": event.run_id,
+        "records": event.records,
+        "detail": event.detail,
+    }

@@ -1,0 +1,175 @@
+"""Writing the chain of digests that `apps.audit.chain` describes.
+
+Invariant: a digest is committed to the data before it becomes the vault's head. A log that ends before the
+head has therefore lost something, and the next digest follows the head, so that the loss stays visible.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from apps.audit import chain, events, heads, lines, spans
+from apps.audit.actors import Actor
+from apps.audit.chain import Statement
+from apps.audit.models import Digest, Event, Origin
+from apps.audit.spans import Spans
+from apps.tenants.context import current_tenant
+from apps.vault import signing
+from apps.vault.signatures import NotAuthentic
+
+#: How long to wait for transactions that are writing events. The next digest looks again for a slower one's.
+PATIENCE_SECONDS = 0.5
+
+# A writer holds this lock from before it draws an id until it ends, so nobody need take one for our sake.
+_WRITERS = """
+    SELECT virtualtransaction FROM pg_locks
+    WHERE relation = 'audit_event'::regclass AND mode = 'RowExclusiveLock'
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+_TABLE_ID = "SELECT 'audit_event'::regclass::oid::bigint"
+
+
+class _End:
+    """The end of the chain. Get one from `_locked`."""
+
+    def __init__(self) -> None:
+        self.head = heads.read()
+        self.latest = Statement(str(current_tenant().id))
+        keys = signing.trusted_keys()
+        for row in Digest.objects.order_by("-number").iterator(chunk_size=1):
+            with suppress(NotAuthentic):
+                self.latest = row.link.opened(self.latest.tenant, keys)
+                if row.number > self.head.number:  # Its author died, or the vault was restored.
+                    self.head = row.link.head
+                    heads.write(self.head)
+                break
+
+    def append(self, members: dict[int, bytes], **changes: Any) -> None:
+        taken = Digest.objects.aggregate(last=Max("number"))["last"] or 0
+        now = timezone.now()
+        following = replace(
+            self.latest,
+            number=max(self.head.number, taken) + 1,
+            at=now.isoformat(timespec="seconds"),
+            previous=self.head.hash,
+            members=spans.of(members),
+            members_hash=chain.hash_of(members.values()),
+            gap_since=None,
+            lost=[],
+        )
+        self.latest = replace(following, **changes)
+        text = self.latest.text()
+        signature = signing.sign(chain.PURPOSE, text.encode())
+        link = chain.Link(self.latest.number, text, signature.key_id, signature.value)
+        Digest.objects.create(at=now, **asdict(link))
+        self.head = link.head
+
+
+@contextmanager
+def _locked() -> Iterator[_End]:
+    """One transaction on the chain. The lock outlasts it, until the head is written."""
+    name = f"audit chain {current_tenant().id}"
+    _column("SELECT pg_advisory_lock(hashtextextended(%s, 0))", name)
+    try:
+        with transaction.atomic(durable=True):
+            end = _End()
+            head = end.head
+            yield end
+        if end.head != head:
+            heads.write(end.head)
+    finally:
+        with suppress(DatabaseError):  # If the connection is gone, so is the lock.
+            _column("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", name)
+
+
+def fold(*, actor: Actor) -> Iterator[int]:
+    """Signs every event so far, and yields how many after each digest."""
+    notice_restore(actor=actor)
+    newest = Event.objects.aggregate(last=Max("id"))["last"] or 0
+    settled = _writers_finish()
+    while True:
+        with _locked() as end:
+            wanted = spans.merged([*end.latest.awaited, [end.latest.reached + 1, newest]])
+            members = lines.within(wanted, limit=settings.JOB_CHUNK)
+            if not members:
+                return
+            reached = max(end.latest.reached, *members)
+            # An id that is still absent once its possible writers have ended was rolled back.
+            given_up = [[0, min(max(members), newest)]] if settled else []
+            awaited = spans.without(wanted, [*spans.of(members), *given_up, [reached + 1, newest]])
+            end.append(members, reached=reached, awaited=awaited)
+        yield len(members)
+
+
+def _writers_finish() -> bool:
+    writers, deadline = set(_column(_WRITERS)), time.monotonic() + PATIENCE_SECONDS
+    while writers and time.monotonic() < deadline:
+        time.sleep(0.02)
+        writers &= set(_column(_WRITERS))
+    return not writers
+
+
+def notice_restore(*, actor: Actor) -> None:
+    """Declares a gap if the log was loaded from a dump, by whatever tool: its table then has another id."""
+    if not _was_reloaded():
+        return
+    with _locked() as end:
+        if _was_reloaded():
+            _declare(actor, end, [[end.latest.number + 1, end.head.number]], end.latest.at)
+
+
+def declare_gap(*, actor: Actor) -> Spans:
+    """For a restore of the server's files, which looks no different from tampering. Returns what was lost."""
+    with _locked() as end:
+        present = Digest.objects.values_list("number", flat=True)
+        lost = spans.without([[end.latest.trimmed + 1, end.head.number]], spans.of(present.iterator()))
+        before = Digest.objects.filter(number__lt=lost[0][0]) if lost else Digest.objects.all()
+        since = before.aggregate(last=Max("at"))["last"]
+        _declare(actor, end, lost, since.isoformat(timespec="seconds") if since else "")
+    return lost
+
+
+def _was_reloaded() -> bool:
+    return Origin.objects.exclude(table_id=_column(_TABLE_ID)[0]).exists()
+
+
+def _declare(actor: Actor, end: _End, lost: Spans, since: str) -> None:
+    lost = spans.merged(lost)
+    since = since or current_tenant().created_at.isoformat(timespec="seconds")
+    end.append({}, gap_since=since, lost=lost)
+    Origin.objects.update(table_id=_column(_TABLE_ID)[0])
+    events.log("audit.gap_declared", actor=actor, since=since, digests=spans.size(lost))
+
+
+def trim(*, actor: Actor, before: datetime) -> Iterator[int]:
+    """Removes the digests made before a time, with their events, and yields the count of each step."""
+    old = Digest.objects.filter(at__lt=before).order_by("number")
+    while old.exists():
+        with _locked() as end:
+            keys, through = signing.trusted_keys(), 0
+            for row in old[: max(settings.JOB_CHUNK // 10, 1)]:
+                # Only the signed time counts: the column could have been set back to have the evidence go.
+                if datetime.fromisoformat(row.link.opened(end.latest.tenant, keys).at) >= before:
+                    raise NotAuthentic(f"The date of digest {row.number} was changed.")
+                through = row.number
+            if not through:
+                return
+            end.append({}, trimmed=through)
+            [count] = _column("SELECT audit_trim(%s)", end.latest.number)
+            events.log("audit.trimmed", actor=actor, through=through, events=count)
+        yield count
+
+
+def _column(sql: str, *parameters: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return [value for (value,) in cursor]

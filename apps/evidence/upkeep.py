@@ -1,0 +1,36 @@
+"""The audit log's scheduled jobs."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from apps.audit import actors, digests
+from apps.audit.models import Digest, Event
+from apps.jobs import registry
+from apps.jobs.models import Job
+
+
+def unsigned() -> int:
+    """Leaves out the few that committed after later ones were signed."""
+    latest = Digest.objects.order_by("number").last()
+    return Event.objects.filter(id__gt=latest.claimed.reached if latest else 0).count()
+
+
+@registry.register("digest", "Signing of the audit log", beats=1, backlog=unsigned)
+def _digest(job: Job) -> Iterator[dict[str, int]]:
+    return ({"signed": count} for count in digests.fold(actor=actors.job("digest")))
+
+
+def _oldest_kept() -> datetime:
+    return timezone.now() - timedelta(days=settings.AUDIT_RETENTION_DAYS)
+
+
+def _overdue() -> int:
+    return Digest.objects.filter(at__lt=_oldest_kept()).count()
+
+
+@registry.register("audit-retention", "Retention of the audit log", beats=60, backlog=_overdue)
+def _trim(job: Job) -> Iterator[dict[str, int]]:
+    return ({"trimmed": count} for count in digests.trim(actor=actors.job(job.name), before=_oldest_kept()))
