@@ -170,6 +170,9 @@ DISTIL_FACTS = bool(env.number("DISTIL_FACTS", 0))
 
 HOT_SECONDS = env.number("HOT_SECONDS", 24 * 3600)
 HOT_MAX_BYTES = env.number("HOT_MAX_BYTES", 2**20)
+#: A folder, or s3://BUCKET/PREFIX. S3 takes its endpoint and credentials from boto3's usual AWS_* variables.
+PACKS = env.text("PACKS", str(INSTALLATION.data_dir / "packs"))
+PACK_BYTES = env.number("PACK_BYTES", 4 * 2**20)
 
 # Limits
 
@@ -179,6 +182,7 @@ MAX_METADATA_BYTES = env.number("MAX_METADATA_BYTES", 16 * 2**10)
 MAX_ITEM_BYTES = env.number("MAX_ITEM_BYTES", 2**20)
 MAX_TOKEN_SECONDS = env.number("MAX_TOKEN_SECONDS", 24 * 3600)
 MAX_CHECKPOINT_BYTES = env.number("MAX_CHECKPOINT_BYTES", 8 * 2**20)
+MAX_SEARCHABLE = env.number("MAX_SEARCHABLE", 200_000)
 MAX_BATCH = env.number("MAX_BATCH", 500)
 MAX_PAGE = env.number("MAX_PAGE", 500)
 MAX_JSON_DEPTH = env.number("MAX_JSON_DEPTH", 64)

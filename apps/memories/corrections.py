@@ -79,7 +79,8 @@ def correct(
 @entries.applies("memory.corrected")
 def _corrected(entry: entries.Entry) -> None:
     Memory.objects.filter(record__in=entry.records).update(corrected=True)
-    changes.update(entry.detail["flagged"], stale_at=entry.at)
+    changes.update(entry.detail["flagged"], stale_at=entry.at, review_at=entry.at)
     if not Version.objects.filter(record__in=entry.records, run=entry.detail["by_run"]).exists():
         # A restore has lost the new text, and the journal holds none: the wrong one must not be served.
-        changes.update(entry.records, hidden=F("hidden").bitor(int(Hidden.RESTRICTED)), stale_at=entry.at)
+        restricted = F("hidden").bitor(int(Hidden.RESTRICTED))
+        changes.update(entry.records, hidden=restricted, stale_at=entry.at, review_at=entry.at)

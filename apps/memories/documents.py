@@ -7,6 +7,7 @@ from uuid import UUID
 
 from apps.core import encoding
 from apps.core.encoding import Document
+from apps.records import writing
 from apps.records.subjects import Whose
 from apps.vault.keys import Key
 
@@ -60,3 +61,10 @@ def identity(key: Key, document: Document) -> bytes:
 def scanned(document: Document) -> list[object]:
     """The parts in which the detectors look."""
     return [document["content"], document["key"], document["metadata"]]
+
+
+def screened(document: Document, category: int) -> Document:
+    """The document with its labels, and with what the policy masks masked."""
+    labels = writing.labels_in(scanned(document))
+    content, key, metadata = writing.masked(KIND, category, scanned(document), labels)
+    return document | {"content": content, "key": key, "metadata": metadata, "labels": labels}

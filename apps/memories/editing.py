@@ -12,7 +12,7 @@ from apps.core.errors import Conflict
 from apps.journal import journal
 from apps.memories import documents, versions
 from apps.memories.models import Memory
-from apps.records import contents, destruction, runs, subjects, visibility, writing
+from apps.records import contents, copies, destruction, runs, subjects, visibility, writing
 from apps.records.contents import Opened
 from apps.records.models import Record, Run, Subject
 from apps.text.features import Features, extract
@@ -43,7 +43,9 @@ def edit(caller: Caller, memory_id: UUID, change: Edit, run_id: UUID | None = No
         [current] = contents.open_current([record])
         changed = {"content": change.content, "metadata": change.metadata}
         document = current.document | {name: value for name, value in changed.items() if value is not None}
-        document["labels"] = writing.labels_in(documents.scanned(document))
+        sent, document = document, documents.screened(document, record.category)
+        if document["content"] != sent["content"]:
+            features = extract([document["content"]])[0]  # Rare enough to do under the lock.
         if change.sets_ttl:
             record.ttl_at = writing.deadline(change.ttl_seconds)
         opened = versions.add(
@@ -55,6 +57,7 @@ def edit(caller: Caller, memory_id: UUID, change: Edit, run_id: UUID | None = No
             document=document,
             features=features or _features_of(current),
         )
+        copies.keep([(record, opened.version)], epoch=caller.epoch)
         events.log("memory.updated", actor=caller.actor, subject=subject.id, run=run.id, records=[record.id])
     return opened
 

@@ -16,7 +16,7 @@ from apps.core.errors import Conflict
 from apps.memories import documents, versions
 from apps.memories.documents import Draft
 from apps.memories.models import Memory
-from apps.records import contents, lineage, runs, subjects, visibility, writing
+from apps.records import contents, copies, lineage, runs, subjects, visibility, writing
 from apps.records.contents import Opened
 from apps.records.models import Hidden, Mention, Record, Run, Source, Version
 from apps.records.subjects import Whose
@@ -33,13 +33,17 @@ class Written:
 
 
 @dataclass(frozen=True, repr=False)
-class _Prepared:
+class _Described:
     draft: Draft
     key: Key
     about: list[UUID]
     category: int
     document: Document
     identity: bytes
+
+
+@dataclass(frozen=True, repr=False)
+class _Prepared(_Described):
     features: Features
 
 
@@ -54,16 +58,20 @@ def _prepare(caller: Caller, drafts: Sequence[Draft]) -> list[_Prepared]:
     """The slow part, done before any lock is taken."""
     named = dict.fromkeys(whose for each in drafts for whose in (each.whose, *map(Whose, each.about)))
     ring = {whose: subjects.key_for_writing(caller, whose) for whose in named}
-    prepared = []
-    for draft, features in zip(drafts, extract([each.content for each in drafts]), strict=True):
-        key = ring[draft.whose]
-        about = list({ring[Whose(name)].id for name in draft.about} - {key.id})
-        document = draft.document(about)
-        document["labels"] = writing.labels_in(documents.scanned(document))
-        category = visibility.writable_category(caller, draft.category)
-        identity = documents.identity(key, document)
-        prepared.append(_Prepared(draft, key, about, category, document, identity, features))
-    return prepared
+    described = [_describe(caller, draft, ring) for draft in drafts]
+    features = extract([each.document["content"] for each in described])
+    return [_Prepared(**vars(each), features=found) for each, found in zip(described, features, strict=True)]
+
+
+def _describe(caller: Caller, draft: Draft, ring: dict[Whose, Key]) -> _Described:
+    key = ring[draft.whose]
+    about = list({ring[Whose(name)].id for name in draft.about} - {key.id})
+    category = visibility.writable_category(caller, draft.category)
+    sent = draft.document(about)
+    document = documents.screened(sent, category)
+    # Two masked keys may look alike, so a key counts as it was sent.
+    identity = documents.identity(key, document | {"key": sent["key"]})
+    return _Described(draft, key, about, category, document, identity)
 
 
 class _Batch:
@@ -93,6 +101,7 @@ class _Batch:
             events.log(
                 f"memory.{effect}", actor=self.caller.actor, subject=subject_id, run=run_id, records=ids
             )
+        copies.keep([(each.memory.record, each.memory.version) for each in written], epoch=self.caller.epoch)
         return written
 
     def _concerned(self, source_ids: set[UUID]) -> Iterable[UUID]:

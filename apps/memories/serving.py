@@ -50,7 +50,9 @@ class Served:
 
 def get(caller: Caller, memory_id: UUID, run_id: UUID | None = None) -> Opened:
     record = visibility.get(caller, memory_id, documents.KIND)
-    return _logged(caller, "memory.read", record, run_id, contents.open_current([record]))[0]
+    return _logged(
+        caller, "memory.read", record, run_id, contents.open_current([record], epoch=caller.epoch)
+    )[0]
 
 
 def versions(caller: Caller, memory_id: UUID, run_id: UUID | None, *, after: int, limit: int) -> list[Opened]:

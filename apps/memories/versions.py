@@ -7,9 +7,9 @@ from django.utils import timezone
 from apps.core.encoding import Document
 from apps.memories import documents
 from apps.memories.models import Memory
-from apps.records import contents, writing
+from apps.records import contents, tiers, writing
 from apps.records.contents import Opened
-from apps.records.models import Confirmation, Record, Run, Subject, Version
+from apps.records.models import Confirmation, Record, Run, Subject, Tier, Version
 from apps.text.features import Features
 from apps.vault.keys import Key
 
@@ -27,6 +27,9 @@ def add(
 ) -> Opened:
     """Makes the memory's next version. Earlier ones keep their text, and lose their vector and terms."""
     record = memory.record
+    if record.tier == Tier.COLD:
+        tiers.bring_to_warm([record.id])
+    record.tier = Tier.HOT
     previous = record.versions.get(number=record.version)
     record.size -= len(previous.features or b"")
     record.versions.filter(id=previous.id).update(features=None)
@@ -34,8 +37,9 @@ def add(
     record.labels = document["labels"]
     record.categories = sorted({*record.categories, *categories})
     version = Version(record=record, number=record.version, run=run, agent=agent)
-    record.size += contents.seal(key, version, document, features.to_bytes())
-    _renew(record, subject)
+    grown_by = contents.seal(key, version, document, features.to_bytes())
+    record.size += grown_by
+    _renew(record, subject, grown_by)
     version.save(force_insert=True)
     memory.model = features.model
     if not memory.keyed:
@@ -55,7 +59,7 @@ def confirm(record: Record, *, subject: Subject, run: Run) -> None:
     )
 
 
-def _renew(record: Record, subject: Subject) -> None:
+def _renew(record: Record, subject: Subject, grown_by: int = 0) -> None:
     record.renewed_at, record.revision = timezone.now(), subject.revision
-    writing.admit([record])
+    writing.admit([record], grown_by=grown_by)
     record.save()

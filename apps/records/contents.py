@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import F, QuerySet
 
 from apps.core.encoding import Document
+from apps.records import copies, packs
 from apps.records.models import Record, Version
 from apps.vault import keys
 from apps.vault.keys import Key
@@ -42,8 +43,11 @@ def open_features(key: Key, version: Version) -> bytes | None:
 
 
 def open_versions(versions: Iterable[Version], known: Iterable[Key] = ()) -> list[Opened]:
-    """Opens versions, in order, whose `record` is loaded. Keys that the caller does not bring are fetched."""
-    rows = list(versions)
+    """Opens versions, in order, whose `record` is loaded. Keys that the caller does not bring are fetched.
+
+    It reaches every tier. A cold version that has just been destroyed is left out.
+    """
+    rows = packs.load(list(versions))
     ring = {key.id: key for key in known}
     if missing := {row.record.subject_id for row in rows} - ring.keys():
         ring |= keys.fetch_many(missing)
@@ -60,7 +64,12 @@ def versions_of(records: QuerySet[Record] | Sequence[Record] | Sequence[UUID]) -
     return Version.objects.select_related("record").filter(record__in=records)
 
 
-def open_current(records: Sequence[Record], known: Iterable[Key] = ()) -> list[Opened]:
-    """The current version of each record, in order. One that has just been destroyed is left out."""
-    found = {row.record_id: row for row in versions_of(records).filter(number=F("record__version"))}
+def open_current(records: Sequence[Record], known: Iterable[Key] = (), *, epoch: str = "") -> list[Opened]:
+    """The current version of each record, in order. One that has just been destroyed is left out.
+
+    With the caller's `epoch`, hot records come from Redis. Those are for reading only, and lack features.
+    """
+    found = copies.fetch(records, epoch=epoch)
+    if rest := [record for record in records if record.id not in found]:
+        found |= {row.record_id: row for row in versions_of(rest).filter(number=F("record__version"))}
     return open_versions((found[record.id] for record in records if record.id in found), known)

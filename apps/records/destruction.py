@@ -6,7 +6,6 @@ sweep destroys it once nothing protects it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from uuid import UUID
@@ -16,7 +15,7 @@ from django.db.models.functions import Least
 
 from apps.audit.actors import Actor
 from apps.journal import entries, journal
-from apps.records import changes, holds, kinds
+from apps.records import changes, holds, kinds, tiers
 from apps.records.models import Hidden, Record, Removal, Tombstone
 
 
@@ -62,13 +61,6 @@ def destroy(
     return Outcome(destroyed, kept)
 
 
-def _by_kind(record_ids: list[UUID]) -> Iterator[tuple[kinds.Kind, list[UUID]]]:
-    grouped = defaultdict(list)
-    for record_id, kind in Record.objects.filter(id__in=record_ids).values_list("id", "kind"):
-        grouped[kind].append(record_id)
-    return ((kinds.registered[kind], ids) for kind, ids in grouped.items())
-
-
 @entries.applies("records.destroyed")
 def _destroy(entry: entries.Entry) -> None:
     remove(entry.records, Reason(entry.detail["reason"]))
@@ -87,7 +79,8 @@ def remove(record_ids: list[UUID], reason: Reason) -> None:
     )
     if reason is Reason.ERASED:
         Tombstone.objects.bulk_create((Tombstone(id=each) for each in record_ids), ignore_conflicts=True)
-    for kind, ids in _by_kind(record_ids):
+    tiers.vacate(record_ids)
+    for kind, ids in kinds.grouped(record_ids):
         kind.destroy(ids)
     records.only("id").delete()
 
@@ -100,5 +93,5 @@ def _retire(entry: entries.Entry) -> None:
     else:
         due = Least("expires_at", Value(entry.at))
         changes.update(entry.records, hidden=F("hidden").bitor(int(Hidden.DELETED)), expires_at=due)
-    for kind, ids in _by_kind(entry.records):
+    for kind, ids in kinds.grouped(entry.records):
         kind.retire(ids)

@@ -1,5 +1,6 @@
 """What governance needs from each kind of record. Expiry, holds, erasure and export loop over the kinds."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -8,9 +9,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from apps.core.encoding import Document
-from apps.records import contents, passages
+from apps.records import contents, copies, passages
 from apps.records.contents import Opened
-from apps.records.models import Record
+from apps.records.models import Record, Version
 from apps.records.passages import Span
 
 
@@ -58,6 +59,18 @@ class Kind:
     def hidden_changed(self, record_ids: Collection[UUID]) -> None:
         """These records, which may be of any kind, have just been hidden or revealed."""
 
+    def sealed_rows(self, record_ids: Collection[UUID]) -> list[QuerySet[Any]]:
+        """Every `Packable` row that one of these records needs. A kind adds any of its own."""
+        return [Version.objects.filter(record__in=record_ids)]
+
+    def rows_to_pack(self, record_ids: Collection[UUID]) -> list[QuerySet[Any]]:
+        """Those of `sealed_rows` that no hot or warm record needs. These records are already marked cold."""
+        return self.sealed_rows(record_ids)
+
+    def hot_names(self, record_ids: Collection[UUID]) -> list[str]:
+        """The names of the copies in Redis that may hold these records' bytes."""
+        return [copies.name(each) for each in record_ids]
+
     def retire(self, record_ids: Sequence[UUID]) -> None:
         """These records are deleted as far as agents can tell, but kept: free their names."""
 
@@ -80,3 +93,11 @@ def register(kind: Kind) -> None:
 
 def of(record: Record) -> Kind:
     return registered[record.kind]
+
+
+def grouped(record_ids: Collection[UUID]) -> list[tuple[Kind, list[UUID]]]:
+    """Those of the records that exist, by kind."""
+    groups = defaultdict(list)
+    for record_id, kind in Record.objects.filter(id__in=record_ids).values_list("id", "kind"):
+        groups[kind].append(record_id)
+    return [(registered[kind], ids) for kind, ids in groups.items()]

@@ -39,7 +39,8 @@ _FOLD = """
         SET first_at = least(r.first_at, excluded.first_at), last_at = greatest(r.last_at, excluded.last_at),
             count = r.count + excluded.count
     )
-    UPDATE records_record SET read_at = greatest(read_at, total.last), read_count = read_count + total.n
+    UPDATE records_record SET read_at = greatest(read_at, total.last), read_count = read_count + total.n,
+        move_at = CASE tier WHEN 'hot' THEN move_at ELSE least(move_at, total.last) END
     FROM (SELECT record, max(last) AS last, sum(n) AS n FROM served GROUP BY 1) total WHERE id = total.record
 """
 

@@ -11,7 +11,7 @@ from apps.core.errors import Invalid, NotFound
 from apps.jobs import registry
 from apps.jobs.models import Job
 from apps.journal import entries, journal
-from apps.records import changes, holds, kinds
+from apps.records import changes, holds, kinds, tiers
 from apps.records.models import DeferredRedaction, Hidden, Record
 from apps.records.passages import Span
 from apps.vault import keys
@@ -72,6 +72,7 @@ def _check(record: Record, spans: Collection[Span]) -> None:
 @entries.applies("record.redacted")
 def _redact(entry: entries.Entry) -> None:
     changes.update(entry.records)
+    tiers.bring_to_warm(entry.records)
     for record in Record.objects.filter(id__in=entry.records):
         # In a replay the key may be gone already: a later entry then destroys the record.
         if keys.fetch_many([record.subject_id]):

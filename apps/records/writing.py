@@ -1,17 +1,39 @@
 """What every kind of record goes through on its way in."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
+from itertools import accumulate
 from typing import Any
+from uuid import UUID
 
+from django.db import connection
 from django.utils import timezone
 
-from apps.records import passages
-from apps.records.models import Record, Subject
+from apps.audit import actors, events
+from apps.core.errors import Invalid
+from apps.records import passages, policies
+from apps.records.budgets import Allowance, Amount
+from apps.records.models import Hidden, Record, Subject, Tier
+from apps.records.policies import Action, Book, Rules, after, earliest
 from apps.text import detectors
 
 # A position is the subject's revision, then the place within that one write.
 _PLACE_BITS = 20
+
+# All that a write is checked against, in one statement. Nothing is cached, so nothing can be out of date.
+_STANDING = """
+    SELECT
+        (SELECT json_agg(json_build_array(kind, category, rules))
+         FROM records_policy WHERE superseded_at IS NULL),
+        (SELECT ARRAY[tenant_records, tenant_bytes, subject_records, subject_bytes, used_records, used_bytes]
+         FROM records_budget),
+        (SELECT json_agg(each) FROM (
+            SELECT json_build_array(subject_id, sum(records), sum(bytes),
+                                    sum(records * (kind = 'memory' AND tier <> 'cold')::int)) AS each
+            FROM records_usage WHERE subject_id = ANY(%s) AND NOT kept GROUP BY subject_id
+        ) subjects)
+"""
 
 
 def labels_in(value: Any) -> list[str]:
@@ -40,8 +62,73 @@ def deadline(ttl_seconds: int | None) -> datetime | None:
     return None if ttl_seconds is None else timezone.now() + timedelta(seconds=ttl_seconds)
 
 
-def admit(records: Sequence[Record]) -> None:
-    """Sets the lifetimes of records that are about to be saved: new, changed or confirmed."""
-    for record in records:
-        record.expires_at = record.ttl_at
-        record.stale_at = None
+def masked(kind: str, category: int, value: Any, labels: Collection[str]) -> Any:
+    """The JSON value with whatever its policy masks on write. Call it before embedding or taking a lock."""
+    chosen = policies.in_force().rules(kind, category).labels(Action.MASK) if labels else set()
+    if chosen.isdisjoint(labels):
+        return value
+    # Found in the same joined text as the labels, since a detector may go by a word in the passage before.
+    texts = list(passages.texts(value))
+    joined = "\n".join(texts)
+    joined = passages.mask(joined, [(f.start, f.end) for f in detectors.detect(joined) if f.label in chosen])
+    starts = accumulate((len(text) + 1 for text in texts), initial=0)
+    return passages.rewritten(value, lambda text: joined[(start := next(starts)) : start + len(text)])
+
+
+def admit(records: Sequence[Record], *, grown_by: int = 0) -> list[Rules]:
+    """Applies policies and quotas to records that are about to be saved, and returns the rules of each.
+
+    Their subjects are locked, and a new record has its `size`, `labels` and `ttl_at`. An existing record is
+    only renewed, unless `grown_by` says that it has new content, of that many bytes.
+    """
+    book, allowance, used = _standing({record.subject_id for record in records})
+    added: dict[UUID, Amount] = defaultdict(Amount)
+    applied = [book.of(record) for record in records]
+    for record, rules in zip(records, applied, strict=True):
+        if record._state.adding:
+            added[record.subject_id] += Amount(1, record.size, int(record.kind == "memory"))
+        else:
+            added[record.subject_id] += Amount(bytes=grown_by)
+        if record._state.adding or grown_by:
+            _screen(record, rules)
+        _date(record, rules)
+    for subject_id, amount in added.items():
+        allowance.require_room_in_subject(used.get(subject_id, Amount()), amount)
+    allowance.require_room_in_tenant(sum(added.values(), Amount()))
+    return applied
+
+
+def _standing(subject_ids: Collection[UUID]) -> tuple[Book, Allowance, dict[UUID, Amount]]:
+    with connection.cursor() as cursor:
+        cursor.execute(_STANDING, [list(subject_ids)])
+        in_force, budget, usage = cursor.fetchone()
+    used = {UUID(subject_id): Amount(*amounts) for subject_id, *amounts in usage or ()}
+    return Book(in_force or ()), Allowance(*budget or ()), used
+
+
+def _screen(record: Record, rules: Rules) -> None:
+    if refused := rules.labels(Action.REFUSE).intersection(record.labels):
+        raise Invalid(
+            f"The policy refuses content that holds: {', '.join(sorted(refused))}.", code="content_refused"
+        )
+    if found := rules.labels(Action.QUARANTINE).intersection(record.labels):
+        record.hidden |= int(Hidden.QUARANTINED)
+        events.log(
+            "record.quarantined_on_write",
+            actor=actors.job("detection"),
+            subject=record.subject_id,
+            records=[record.id],
+            labels=sorted(found),
+        )
+
+
+def _date(record: Record, rules: Rules) -> None:
+    """`apps.retention.redating` does the same in SQL when a policy changes."""
+    renewed = record.renewed_at
+    record.expires_at = earliest(record.ttl_at, after(renewed, rules.expire_after))
+    record.keep_until = after(renewed, rules.keep_for)
+    record.stale_at, record.review_at = after(renewed, rules.review_after), None
+    if record.tier == Tier.HOT:
+        record.used_at, record.move_at = renewed, after(renewed, rules.hot_for)
+    else:
+        record.move_at = renewed

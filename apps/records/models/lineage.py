@@ -15,7 +15,7 @@ class Source(Declared):
     source_id = models.UUIDField(db_index=True)
     source_kind = models.CharField(max_length=12)
     source_version = models.IntegerField()
-    source_run_id = models.UUIDField()
+    source_run_id = models.UUIDField(db_index=True)
     subjects = ArrayField(
         models.UUIDField(),
         help_text="Owners of the source and of all that it came from, so erasure needs no link in between.",

@@ -3,9 +3,11 @@ from enum import IntFlag
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from apps.core.declarations import Declared, SealedField
+from apps.records.models.packs import Packable
 from apps.records.models.subjects import Run, Subject
 
 
@@ -50,23 +52,38 @@ class Record(Declared):
     expires_at = models.DateTimeField(null=True)
     keep_until = models.DateTimeField(null=True)
     stale_at = models.DateTimeField(null=True)
+    review_at = models.DateTimeField(null=True, help_text="A review date that overrides the policy's.")
+    parked = models.BooleanField(
+        db_default=False, default=False, help_text="Expired, and waiting for a hold."
+    )
+    used_at = models.DateTimeField(default=timezone.now, help_text="The use from which it is cooling.")
+    move_at = models.DateTimeField(null=True, help_text="When the tier job looks at it next.")
     read_at = models.DateTimeField(null=True, help_text="By an agent.")
     read_count = models.BigIntegerField(default=0)
 
     impersonal = """id kind subject version category categories labels hidden tier size position revision
-        created_at renewed_at ttl_at expires_at keep_until stale_at read_at read_count"""
+        created_at renewed_at ttl_at expires_at keep_until stale_at review_at parked used_at move_at read_at
+        read_count"""
 
     class Meta:
         indexes = [
             models.Index(fields=["subject", "kind", "revision"], name="record_changes"),
             models.Index(fields=["subject", "kind", "created_at", "position"], name="record_listing"),
+            # What a hold or a minimum period keeps lies outside the range that the sweep reads.
             models.Index(
-                fields=["expires_at"], condition=models.Q(expires_at__isnull=False), name="record_expiry"
+                Greatest("expires_at", "keep_until"),
+                condition=models.Q(expires_at__isnull=False, parked=False),
+                name="record_expiry",
             ),
+            models.Index(fields=["subject"], condition=models.Q(parked=True), name="record_parked"),
+            models.Index(
+                fields=["stale_at"], condition=models.Q(stale_at__isnull=False), name="record_review"
+            ),
+            models.Index(fields=["move_at"], condition=models.Q(move_at__isnull=False), name="record_moves"),
         ]
 
 
-class Version(Declared):
+class Version(Packable):
     """A record's sealed content, and the run that wrote it. Only a memory has more than one."""
 
     record = models.ForeignKey(Record, models.CASCADE, related_name="versions", db_index=False)
@@ -77,9 +94,10 @@ class Version(Declared):
     document = SealedField(null=True)
     features = SealedField(null=True, help_text="The vector and terms of a memory's current version.")
 
+    packed_fields = ("document", "features")
     impersonal = "record number run agent created_at"
 
-    class Meta:
+    class Meta(Packable.Meta):
         constraints = [models.UniqueConstraint(fields=["record", "number"], name="version_number_once")]
 
 

@@ -1,0 +1,106 @@
+"""The rules that a record lives by: the defaults, then its kind's policy, then its category's.
+
+A rule that a policy leaves out is inherited. None always means never, or no limit.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from apps.records.models import Policy, Record
+
+#: What a policy stores: a period as seconds, a count, or the action for a label as `on_LABEL`.
+Settings = dict[str, Any]
+
+PERIODS = ("expire_after", "keep_for", "review_after", "dispose_after", "warm_after", "cold_after")
+ON = "on_"
+
+
+class Action(StrEnum):
+    """What a write does about something that a detector found."""
+
+    FLAG = "flag"
+    MASK = "mask"
+    QUARANTINE = "quarantine"
+    REFUSE = "refuse"
+
+
+@dataclass(frozen=True)
+class Rules:
+    # These three count from the last write or confirmation. A read renews nothing.
+    expire_after: timedelta | None = None
+    keep_for: timedelta | None = None
+    review_after: timedelta | None = None
+    #: How long a stale memory waits for a reviewer.
+    dispose_after: timedelta | None = None
+    # These two count from the last use by an agent.
+    warm_after: timedelta | None = None
+    cold_after: timedelta | None = None
+    checkpoints_to_keep: int | None = None
+    on_label: Mapping[str, Action] = field(default_factory=dict)
+
+    def under(self, settings: Settings) -> "Rules":
+        changes: dict[str, Any] = {"on_label": dict(self.on_label)}
+        for name, value in settings.items():
+            if name.startswith(ON):
+                changes["on_label"][name.removeprefix(ON)] = Action(value)
+            else:
+                changes[name] = timedelta(seconds=value) if name in PERIODS and value is not None else value
+        return replace(self, **changes)
+
+    def labels(self, action: Action) -> set[str]:
+        return {label for label, chosen in self.on_label.items() if chosen == action}
+
+    @property
+    def hot_for(self) -> timedelta | None:
+        return min((each for each in (self.warm_after, self.cold_after) if each is not None), default=None)
+
+
+DEFAULTS = {
+    "memory": Rules(review_after=timedelta(days=180), warm_after=timedelta(days=1)),
+    "session": Rules(
+        expire_after=timedelta(days=365), warm_after=timedelta(hours=1), cold_after=timedelta(days=30)
+    ),
+    "checkpoint": Rules(
+        expire_after=timedelta(days=365),
+        warm_after=timedelta(hours=1),
+        cold_after=timedelta(days=30),
+        checkpoints_to_keep=100,
+    ),
+}
+
+
+class Book:
+    """The policies in force at one moment."""
+
+    def __init__(self, policies: Iterable[tuple[str, int | None, Settings]]) -> None:
+        self.settings = {(kind, category): settings for kind, category, settings in policies}
+
+    def rules(self, kind: str, category: int | None = None) -> Rules:
+        rules = DEFAULTS[kind]
+        for scope in dict.fromkeys([(kind, None), (kind, category)]):
+            if scope in self.settings:
+                rules = rules.under(self.settings[scope])
+        return rules
+
+    def of(self, record: Record) -> Rules:
+        return self.rules(record.kind, record.category)
+
+    def categories(self, kind: str) -> list[int]:
+        """Those that have a policy of their own."""
+        return [category for of, category in self.settings if of == kind and category is not None]
+
+
+def in_force() -> Book:
+    """A change waits for every lock on a subject, so what this returns under one holds until it ends."""
+    return Book(Policy.objects.filter(superseded_at=None).values_list("kind", "category", "rules"))
+
+
+def after(start: datetime, period: timedelta | None) -> datetime | None:
+    return None if period is None else start + period
+
+
+def earliest(*times: datetime | None) -> datetime | None:
+    return min(filter(None, times), default=None)
