@@ -5,6 +5,7 @@ from apps.api import problems
 from apps.api.routes import (
     audit_events,
     checkpoints,
+    context,
     identifiers,
     lineage,
     memories,
@@ -33,6 +34,7 @@ urlpatterns = [
     path("sessions/<uuid:id>", sessions.OneSession.as_view()),
     path("sessions/<uuid:id>/items", sessions.Items.as_view()),
     path("sessions/<uuid:id>/pop", sessions.Pop.as_view()),
+    path("context", context.Context.as_view()),
     path("tokens", tokens.Tokens.as_view()),
     path("subjects/identifiers", identifiers.Identifiers.as_view()),
     path("audit-events", audit_events.AuditEvents.as_view()),

@@ -14,7 +14,7 @@ from apps.conversations.models import Pop, Session
 from apps.core import encoding
 from apps.core.errors import Gone
 from apps.journal import entries, journal
-from apps.records import changes, destruction, holds, reads
+from apps.records import changes, destruction, reads
 from apps.records.destruction import Reason
 from apps.records.models import Hidden, Record
 from apps.vault import keys
@@ -52,8 +52,8 @@ def pop(caller: Caller, session_id: UUID, run_id: UUID | None, retry_key: str | 
                 claim=claim.hex(),
                 by_run=run,
             )
-        if (void := summaries.withdrawn(locked.session).exclude(holds.protected())).exists():
-            destruction.destroy(actor=caller.actor, records=void, reason=Reason.SUPERSEDED, run=run)
+        if summaries.block_of(taken[0].seq) < summaries.ripe_blocks(locked.session.last_seq):
+            summaries.discard_void(caller.actor, locked.session)
     return taken[0]
 
 

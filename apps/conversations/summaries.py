@@ -5,7 +5,7 @@ redacts an item withdraws its block's summary in the same transaction, and servi
 because an expiry has no transaction.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import reduce
 from operator import or_
 from uuid import UUID
@@ -13,9 +13,14 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from apps.conversations.models import Item, Session, Summary
-from apps.records import changes, visibility
-from apps.records.models import Hidden, Record, Source
+from apps.access.callers import Caller
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.conversations.models import KIND, Item, Session, Summary
+from apps.journal import journal
+from apps.records import changes, contents, destruction, holds, lineage, runs, subjects, visibility, writing
+from apps.records.models import Hidden, Record, Source, Subject, Version
+from apps.vault.keys import Key
 
 #: Blocks bound what a model is sent at once, and what one pop or redaction makes void.
 BLOCK = 20
@@ -48,10 +53,53 @@ def of(session: Session) -> QuerySet[Record]:
     return current.filter(~lost_a_source()).select_related("summary").order_by("-summary__block")
 
 
-def withdrawn(session: Session) -> QuerySet[Record]:
-    """Those that are still to be destroyed. What an erasure had to keep is the erasure's to finish."""
-    found = Record.objects.filter(summary__session=session, summary__block=None)
-    return found.alias(erasure=F("hidden").bitand(Hidden.ERASURE)).filter(erasure=0)
+def next_block(session: Session) -> int | None:
+    """The newest ripe block that has items and no summary."""
+    ripe = visibility.live().filter(
+        item__session=session, item__seq__lte=ripe_blocks(session.last_seq) * BLOCK
+    )
+    done = session.summaries.filter(block__isnull=False).values("block")
+    waiting = ripe.annotate(block=(F("item__seq") - 1) / BLOCK).exclude(block__in=done)
+    return waiting.order_by("-item__seq").values_list("block", flat=True).first()
+
+
+def store(
+    caller: Caller,
+    key: Key,
+    subject: Subject,
+    session: Session,
+    *,
+    block: int,
+    text: str,
+    sources: Sequence[Record],
+) -> None:
+    """Writes a summary in a run of its own. The subject is locked."""
+    run = runs.for_writing(caller, None, subject.id)
+    record = writing.new_record(KIND, subject, place=0, category=session.category)
+    version = Version(record=record, number=1, run=run, agent=caller.agent)
+    record.labels, record.size = writing.labels_in(text), contents.seal(key, version, {"summary": text})
+    record.ttl_at = min(filter(None, (source.expires_at for source in sources)), default=None)
+    writing.admit([record])
+    record.save(force_insert=True)
+    version.save(force_insert=True)
+    Summary.objects.create(record=record, session=session, block=block)
+    origins = lineage.origins(caller, [source.id for source in sources])
+    Source.objects.bulk_create(origin.edge_to(record) for origin in origins.values())
+    events.log("session.summarised", actor=caller.actor, subject=subject.id, run=run.id, records=[record.id])
+
+
+def discard_void(actor: Actor, session: Session) -> None:
+    """Destroys the summaries that no longer hold, without waiting for the expiry sweep."""
+    own = Record.objects.filter(summary__session=session)
+    lapsed = own.filter(Q(expires_at__lte=timezone.now()) | lost_a_source(), summary__block__isnull=False)
+    # What an erasure had to keep is the erasure's to finish.
+    unclaimed = own.alias(erasure=F("hidden").bitand(Hidden.ERASURE)).filter(erasure=0)
+    void = unclaimed.filter(summary__block=None).exclude(holds.protected())
+    if lapsed.exists() or void.exists():
+        with journal.decision():
+            subjects.lock([session.subject_id])
+            withdraw(list(lapsed.values_list("id", flat=True)))
+            destruction.destroy(actor=actor, records=void, reason=destruction.Reason.SUPERSEDED)
 
 
 def withdraw_for(record_ids: Collection[UUID]) -> None:

@@ -5,4 +5,4 @@ class RecallConfig(AppConfig):
     name = "apps.recall"
 
     def ready(self) -> None:
-        from apps.recall import housekeeping  # noqa: F401  It registers a job.
+        from apps.recall import consolidation, housekeeping  # noqa: F401  They register jobs.

@@ -1,0 +1,71 @@
+from dataclasses import asdict
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api import fields
+from apps.api.routes.base import READ, Route
+from apps.api.routes.memory_shapes import show
+from apps.api.routes.search import Result
+from apps.recall import context
+
+MAX_TOKENS = 10_000_000
+
+
+class ContextQuestion(fields.SubjectBody, fields.RunBody):
+    max_tokens = fields.Whole(min_value=0, max_value=MAX_TOKENS)
+    query = fields.Text(
+        limit="MAX_CONTENT_BYTES",
+        required=False,
+        allow_null=True,
+        help_text="Without one: the user's last words in the session, or else the newest memories.",
+    )
+    filter = fields.Condition(source="condition", required=False, allow_null=True)
+    session = fields.Id(required=False, allow_null=True)
+    include_shared = fields.Flag(default=False)
+    include_cold = fields.Flag(default=False)
+
+
+class Omitted(serializers.Serializer[Any]):
+    memories = serializers.IntegerField(help_text=f"Of the best {context.MEMORIES}.")
+    summaries = serializers.IntegerField()
+    items = serializers.IntegerField()
+
+
+class ContextReply(serializers.Serializer[Any]):
+    text = serializers.CharField(help_text="Memories and summaries, framed for a system prompt.")
+    items = serializers.ListField(child=fields.Object(), help_text="The latest turns, as they were sent.")
+    tokens = serializers.IntegerField(help_text="Of `text`, and of each item as compact JSON.")
+    tokenizer = serializers.CharField()
+    memories = Result(many=True, help_text="Those in `text`.")
+    omitted = Omitted()
+    cold_skipped = serializers.IntegerField()
+    degraded = serializers.ListField(child=serializers.CharField())
+
+
+def reply(assembled: context.Context) -> dict[str, Any]:
+    recalled = assembled.recalled
+    ring = {key.id: key for key in recalled.keys}
+    return {
+        "text": assembled.text,
+        "items": [turn.item for turn in assembled.turns],
+        "tokens": assembled.tokens,
+        "tokenizer": assembled.tokenizer,
+        "memories": [
+            show(each.memory, ring[each.memory.subject_id]) | {"score": each.score} for each in recalled.found
+        ],
+        "omitted": asdict(assembled.omitted),
+        "cold_skipped": recalled.cold_skipped,
+        "degraded": recalled.degraded,
+    }
+
+
+class Context(Route):
+    scopes = {"POST": READ}
+
+    @extend_schema(summary="Assemble a prompt's context", request=ContextQuestion, responses=ContextReply)
+    def post(self, request: Request) -> Response:
+        return Response(reply(context.assemble(self.caller, context.Wanted(**self.body(ContextQuestion)))))
