@@ -61,6 +61,11 @@ def catch_up() -> Standing:
         return Standing(epoch, replayed=True)
 
 
+def epoch() -> str:
+    """As in `Standing`, for a job that has caught up already."""
+    return str(_query(_DATA_POSITION)[1])
+
+
 @contextmanager
 def decision() -> Iterator[None]:
     """A transaction under the tenant's journal lock. Check what must be checked, then `commit`."""

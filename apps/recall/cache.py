@@ -15,14 +15,22 @@ from uuid import UUID
 from django.conf import settings
 
 from apps.recall import loading
+from apps.recall.cold import Shelf
 from apps.recall.index import Index
 from apps.vault.keys import Key
 
 
 @dataclass
-class _Slot:
-    epoch: str
+class Memories:
+    """One subject's."""
+
     index: Index = field(default_factory=Index)
+    cold: Shelf = field(default_factory=Shelf)
+
+
+@dataclass
+class _Slot(Memories):
+    epoch: str = ""
     revision: int | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
     used_at: float = field(default_factory=time.time)
@@ -38,15 +46,20 @@ class IndexCache:
         self._janitor: threading.Thread | None = None
 
     @contextmanager
-    def current(self, key: Key, revision: int, epoch: str) -> Iterator[Index]:
-        """The subject's index, locked. To hold two, take the person's before the shared one."""
+    def current(self, key: Key, revision: int, epoch: str, *, open_cold: bool = False) -> Iterator[Memories]:
+        """The subject's memories, locked. To hold two, take the person's before the shared one."""
         slot = self._slot(key.id, epoch)
         with slot.lock:
             if slot.revision is None or slot.revision < revision:
-                slot.index.update(*loading.changes_since(key, slot.revision))
+                changes = loading.changes_since(key, slot.revision)
+                slot.index.update(changes.entries, changes.removed)
+                slot.cold.update(changes.cold, [*changes.removed, *(each.id for each in changes.entries)])
                 slot.revision = revision
                 self._count(key.id, slot)
-            yield slot.index
+            if open_cold and slot.cold.unopened:
+                slot.cold.open(loading.from_packs(key, slot.cold.unopened))
+                self._count(key.id, slot)
+            yield slot
 
     def __contains__(self, subject_id: UUID) -> bool:
         return subject_id in self._slots
@@ -60,7 +73,7 @@ class IndexCache:
             self._drop_idle()
             if subject_id in self._slots and self._slots[subject_id].epoch != epoch:
                 self._drop(subject_id)
-            slot = self._slots.get(subject_id) or self._slots.setdefault(subject_id, _Slot(epoch))
+            slot = self._slots.get(subject_id) or self._slots.setdefault(subject_id, _Slot(epoch=epoch))
             slot.used_at = time.time()
             self._slots.move_to_end(subject_id)
             if self._janitor is None or not self._janitor.is_alive():
@@ -69,7 +82,7 @@ class IndexCache:
             return slot
 
     def _count(self, subject_id: UUID, slot: _Slot) -> None:
-        size = slot.index.nbytes
+        size = slot.index.nbytes + slot.cold.nbytes
         with self._lock:
             if self._slots.get(subject_id) is slot:
                 self._bytes += size - slot.counted

@@ -1,15 +1,18 @@
 """Opens a subject's stored memories as entries of an index."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import F
 
 from apps.memories.serving import Served
+from apps.recall.cold import Stub
 from apps.recall.index import Entry
 from apps.records import contents
-from apps.records.models import Removal
+from apps.records.models import Removal, Version
 from apps.vault.keys import Key
 
 # Model instances would cost several times what decrypting does.
@@ -44,37 +47,61 @@ def entry(served: Served, *, features: bytes, position: int, categories: list[in
     )
 
 
-def changes_since(key: Key, revision: int | None) -> tuple[list[Entry], list[UUID]]:
-    """The entries to add or replace, and the ids to take out. With no revision: everything."""
-    entries, removed = [], []
-    for record_id, opened in _changed(key, -1 if revision is None else revision):
-        if opened is None:
-            removed.append(record_id)
-        else:
-            entries.append(opened)
-    if revision is None:
-        return entries, []
-    # Read second: a row that goes in between is then in both lists, and going wins.
-    for ids in Removal.objects.filter(subject=key.id, revision__gt=revision).values_list(
-        "records", flat=True
-    ):
-        removed += ids
-    gone = set(removed)
-    return [each for each in entries if each.id not in gone], removed
+@dataclass
+class Changes:
+    """What to add or replace, and what to take out. One that has gone cold is in `cold` and `removed`."""
+
+    entries: list[Entry] = field(default_factory=list)
+    removed: list[UUID] = field(default_factory=list)
+    cold: dict[UUID, Stub] = field(default_factory=dict)
 
 
-def _changed(key: Key, revision: int) -> Iterator[tuple[UUID, Entry | None]]:
+def changes_since(key: Key, revision: int | None) -> Changes:
+    """With no revision: everything."""
+    changes = Changes()
     with connection.cursor() as cursor:
-        cursor.execute(_CHANGED, [key.id, revision])
+        cursor.execute(_CHANGED, [key.id, -1 if revision is None else revision])
         rows = cursor.fetchall()
     for row in rows:
         id_, hidden, number, categories, position, created, expires, stale, tier = row[:9]
         run, agent, updated, sealed_document, sealed_features = row[9:]
-        if hidden:
-            yield id_, None
+        if hidden or sealed_document is None:
+            changes.removed.append(id_)
+            if not hidden:
+                changes.cold[id_] = Stub(expires, tuple(categories))
             continue
         document = key.open_json(sealed_document, contents.document_context(id_, number))
         features = key.open(sealed_features, contents.features_context(id_, number))
         served = Served(id_, number, key.id, document, run, agent, created, updated, expires, stale, tier)
         size = len(sealed_document)
-        yield id_, entry(served, features=features, position=position, categories=categories, size=size)
+        changes.entries.append(
+            entry(served, features=features, position=position, categories=categories, size=size)
+        )
+    if revision is not None:
+        # Read second: a row that goes in between is then in both lists, and going wins.
+        removals = Removal.objects.filter(subject=key.id, revision__gt=revision)
+        gone = {each for ids in removals.values_list("records", flat=True) for each in ids}
+        changes.entries = [each for each in changes.entries if each.id not in gone]
+        changes.cold = {id_: stub for id_, stub in changes.cold.items() if id_ not in gone}
+        changes.removed += gone
+    return changes
+
+
+def from_packs(key: Key, record_ids: Collection[UUID]) -> list[Entry]:
+    """One that has just been hidden or destroyed is left out."""
+    current = Version.objects.select_related("record").filter(number=F("record__version"), record__hidden=0)
+    entries = []
+    for each in contents.open_versions(current.filter(record__in=record_ids), [key]):
+        record, features = each.record, contents.open_features(key, each.version)
+        assert features is not None
+        size = len(each.version.document or b"")
+        entries.append(
+            entry(
+                Served.of(each),
+                features=features,
+                position=record.position,
+                categories=record.categories,
+                size=size,
+            )
+        )
+    return entries

@@ -89,15 +89,24 @@ def _rank(caller: Caller, request: Search, text: str, results: Results) -> None:
     query = ranking.prepare(text, request.mode)
     states = Subject.objects.in_bulk([key.id for key in results.keys])
     with ExitStack() as held:
-        indexes = [
-            held.enter_context(cache.indexes.current(key, states[key.id].revision, caller.epoch))
+        cached = [
+            held.enter_context(
+                cache.indexes.current(
+                    key, states[key.id].revision, caller.epoch, open_cold=request.include_cold
+                )
+            )
             for key in results.keys
             if key.id in states and states[key.id].is_open
         ]
+        now, indexes = timezone.now(), [each.index for each in cached]
+        if request.include_cold:
+            indexes += [each.cold.index for each in cached if each.cold.index]
+        else:
+            results.cold_skipped = sum(each.cold.count(now, caller.denied) for each in cached)
         ranked = ranking.rank(
             indexes,
             query,
-            now=timezone.now(),
+            now=now,
             denied=caller.denied,
             condition=request.condition,
             min_similarity=request.min_similarity,

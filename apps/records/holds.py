@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import date
 from uuid import UUID, uuid4
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
@@ -37,9 +37,30 @@ def restricted() -> Q:
     return Q(own) | Q(subject__in=Subject.objects.filter(restricted=True).values("id"))
 
 
+def suspended() -> Q:
+    """Matches the records whose expiry waits for something other than a hold."""
+    return restricted()
+
+
 def protected() -> Q:
     """Matches the records that must not be destroyed now. Trust it only with their subjects locked."""
-    return held() | restricted() | under_minimum()
+    return held() | suspended() | under_minimum()
+
+
+def covering(record: Record) -> list[Hold]:
+    """The holds in force on one record, oldest first."""
+    chosen = HeldRecord.objects.filter(record_id=record.id).values("hold")
+    scope = Q(subject_id=record.subject_id) | Q(id__in=chosen) | Q(run_id__in=record.versions.values("run"))
+    return list(Hold.objects.filter(scope, released_at=None).order_by("placed_at"))
+
+
+def covered_by(hold: Hold) -> QuerySet[Record]:
+    """What one hold covers, or would if it were in force."""
+    if hold.subject_id is not None:
+        return Record.objects.filter(subject=hold.subject_id)
+    if hold.run_id is not None:
+        return Record.objects.filter(id__in=Version.objects.filter(run=hold.run_id).values("record"))
+    return Record.objects.filter(id__in=hold.chosen.values("record_id"))
 
 
 def place(
@@ -140,4 +161,10 @@ def _place(entry: entries.Entry) -> None:
 
 @entries.applies("hold.released")
 def _release(entry: entries.Entry) -> None:
-    Hold.objects.filter(id=entry.detail["hold"]).update(released_at=entry.at, released_by=entry.actor)
+    released = Hold.objects.filter(id=entry.detail["hold"])
+    released.update(released_at=entry.at, released_by=entry.actor)
+    for hold in released:
+        # The sweep looks at these again, and parks those that another hold covers.
+        parked = covered_by(hold).filter(parked=True)
+        subjects.lock(parked.values_list("subject", flat=True).distinct(), changing=False)
+        parked.update(parked=False)

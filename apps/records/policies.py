@@ -88,6 +88,9 @@ class Book:
     def of(self, record: Record) -> Rules:
         return self.rules(record.kind, record.category)
 
+    def amended(self, kind: str, category: int | None, settings: Settings) -> "Book":
+        return Book((*scope, each) for scope, each in (self.settings | {(kind, category): settings}).items())
+
     def categories(self, kind: str) -> list[int]:
         """Those that have a policy of their own."""
         return [category for of, category in self.settings if of == kind and category is not None]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import astuple
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import F, QuerySet
 
 from apps.audit.actors import Actor
@@ -13,6 +14,7 @@ from apps.jobs.models import Job
 from apps.journal import entries, journal
 from apps.records import changes, holds, kinds, tiers
 from apps.records.models import DeferredRedaction, Hidden, Record
+from apps.records.pack_store import PackUnavailable
 from apps.records.passages import Span
 from apps.vault import keys
 
@@ -47,6 +49,8 @@ def redact(
             raise NotFound("There is no such record.")
         _check(record, spans)
         waits = found.filter(holds.held() if waive_minimum else holds.held() | holds.under_minimum()).exists()
+        if not waits:
+            tiers.bring_to_warm([record_id])
         journal.commit(
             "redaction.deferred" if waits else "record.redacted",
             actor=actor,
@@ -72,7 +76,14 @@ def _check(record: Record, spans: Collection[Span]) -> None:
 @entries.applies("record.redacted")
 def _redact(entry: entries.Entry) -> None:
     changes.update(entry.records)
-    tiers.bring_to_warm(entry.records)
+    try:
+        with transaction.atomic():
+            tiers.bring_to_warm(entry.records)
+    except PackUnavailable:
+        # Only a replay gets here, and it must go on: the record stays hidden until its pack is back.
+        if not entry.detail.get("deferred"):
+            _defer(entry)
+        return
     for record in Record.objects.filter(id__in=entry.records):
         # In a replay the key may be gone already: a later entry then destroys the record.
         if keys.fetch_many([record.subject_id]):
@@ -110,6 +121,8 @@ def apply_released(job: Job) -> Iterator[dict[str, int]]:
 
 def apply_deferred(deferred: DeferredRedaction) -> None:
     """Call it inside the `journal.decision()` that found its record free."""
+    changes.lock_owners([deferred.record_id])
+    tiers.bring_to_warm([deferred.record_id])
     journal.commit(
         "record.redacted",
         actor=Actor(deferred.actor),

@@ -5,4 +5,5 @@ class RetentionConfig(AppConfig):
     name = "apps.retention"
 
     def ready(self) -> None:
-        from apps.retention import expiry  # noqa: F401  It registers a job.
+        # They register jobs and journal handlers.
+        from apps.retention import expiry, implicit_runs, orphans, policy_changes, staleness, tiering, usage  # noqa: F401

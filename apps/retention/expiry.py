@@ -1,32 +1,64 @@
-"""Destroys what has expired. Reads hide it from the moment it expires, whether or not this runs."""
+"""Destroys what has expired. Reads hide it from the moment it expires, whether or not this runs.
+
+A pass costs what is due, not what is stored. A record under a hold is parked the first time it is met, and a
+record under a minimum period sorts by the end of that period, so no later pass reads either.
+"""
 
 from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Greatest
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from apps.audit import actors
 from apps.jobs import registry
 from apps.jobs.models import Job
-from apps.records import destruction, holds
-from apps.records.models import Hidden, Record
+from apps.journal import journal
+from apps.records import changes, destruction, holds
+from apps.records.models import Hidden, Record, Version
+from apps.retention import implicit_runs
+
+
+def _expired(now: datetime) -> QuerySet[Any]:
+    """The range of the index `record_expiry` that lies in the past."""
+    indexed = Record.objects.filter(expires_at__isnull=False, parked=False)
+    return indexed.annotate(due_at=Greatest("expires_at", "keep_until")).filter(due_at__lte=now)
+
+
+def _free() -> Q:
+    # What an erasure had to keep is the erasure's to finish.
+    return ~holds.protected() & Q(Exact(F("hidden").bitand(int(Hidden.ERASURE)), 0))
 
 
 def due() -> QuerySet[Record]:
-    expired = Record.objects.filter(expires_at__lte=timezone.now())
-    # What an erasure had to keep is the erasure's to finish.
-    unclaimed = expired.alias(erasure=F("hidden").bitand(int(Hidden.ERASURE))).filter(erasure=0)
-    return unclaimed.exclude(holds.protected()).order_by("expires_at")
+    return _expired(timezone.now()).filter(_free())
 
 
 @registry.register("expiry", "Expiry", beats=1, backlog=lambda: due().count())
 def sweep(job: Job) -> Iterator[dict[str, int]]:
-    while due().exists():
+    waiting = _expired(timezone.now()).filter(holds.held() | _free()).order_by("due_at")
+    rest = waiting
+    while chunk := dict(rest.values_list("id", "due_at")[: settings.JOB_CHUNK]):
+        yield _settle(list(chunk))
+        # Going on from here passes only once over what is suspended, and over the index's dead entries.
+        rest = waiting.filter(due_at__gte=max(chunk.values()))
+
+
+def _settle(record_ids: list[UUID]) -> dict[str, int]:
+    # Holds are placed and released under the same lock, so what is seen here stays true until the commit.
+    with journal.decision():
+        changes.lock_owners(record_ids)
+        chosen = Record.objects.filter(id__in=record_ids, expires_at__lte=timezone.now())
+        if held := list(chosen.filter(holds.held()).values_list("id", flat=True)):
+            changes.update(held, parked=True)
+        run_ids = set(Version.objects.filter(record__in=record_ids).values_list("run", flat=True))
         outcome = destruction.destroy(
-            actor=actors.job("expiry"),
-            records=due(),
-            reason=destruction.Reason.EXPIRED,
-            limit=settings.JOB_CHUNK,
+            actor=actors.job("expiry"), records=chosen.filter(_free()), reason=destruction.Reason.EXPIRED
         )
-        yield {"destroyed": len(outcome.destroyed)}
+        implicit_runs.drop_unused(run_ids)
+    return {"destroyed": len(outcome.destroyed), "held": len(held)}

@@ -1,0 +1,71 @@
+"""How the jobs are doing. It is judged by the clock and their last success, so a dead scheduler shows."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core.errors import NotFound
+from apps.jobs import registry, tasks
+from apps.jobs.models import Job, Schedule
+from apps.tenants.context import current_tenant
+
+GRACE_BEATS = 4
+#: However short the beat, a worker needs this long to start.
+LEAST_GRACE = timedelta(seconds=20)
+
+
+@dataclass(frozen=True)
+class JobHealth:
+    definition: registry.Definition
+    every: timedelta
+    succeeded_at: datetime | None
+    failures: int
+    error: str
+    overdue: bool
+
+    def backlog(self) -> int | None:
+        """Counted now, from the records themselves."""
+        return self.definition.backlog() if self.definition.backlog else None
+
+
+def report() -> list[JobHealth]:
+    """One query, so that every page of the admin can afford it."""
+    schedules, now = Schedule.objects.in_bulk(), timezone.now()
+    beat = timedelta(seconds=settings.BEAT_SECONDS)
+    found = []
+    for definition in registry.scheduled():
+        schedule = schedules.get(definition.name) or Schedule()
+        every = beat * (definition.beats or 1)
+        expected = schedule.succeeded_at + every if schedule.succeeded_at else current_tenant().created_at
+        overdue = now > expected + max(beat * GRACE_BEATS, LEAST_GRACE)
+        found.append(
+            JobHealth(definition, every, schedule.succeeded_at, schedule.failures, schedule.error, overdue)
+        )
+    return found
+
+
+def overdue() -> list[JobHealth]:
+    return [each for each in report() if each.overdue]
+
+
+def failing_requests() -> QuerySet[Job]:
+    """Work that someone asked for, such as an erasure, and whose last attempt failed."""
+    return Job.objects.filter(finished_at=None, failures__gt=0).order_by("created_at")
+
+
+def run_now(*, actor: Actor, name: str) -> None:
+    if name not in {each.name for each in registry.scheduled()}:
+        raise NotFound("There is no such job.")
+    if not Job.objects.filter(name=name, finished_at=None).exists():
+        Job.objects.create(name=name)
+    events.log("job.requested", actor=actor, job=name)
+    # The row is the request. If the queue is away, the next beat finds it.
+    with suppress(OperationalError):
+        tasks.run_pass.apply_async((str(current_tenant().id), name), retry=False)

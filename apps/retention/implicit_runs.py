@@ -1,0 +1,64 @@
+"""Drops the runs that were made for single writes, once nothing refers to them.
+
+A run that an agent started stays, and so does any that the lineage of a living record names.
+"""
+
+from collections.abc import Collection, Iterator
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Exists, ForeignObjectRel, OuterRef
+
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.journal import journal
+from apps.records import subjects
+from apps.records.models import Hold, PendingRead, Read, Run, Source, Subject
+
+
+def _references() -> list[Exists]:
+    run = OuterRef("pk")
+    by_key = [
+        each.field.model._default_manager.filter(**{each.field.name: run})
+        for each in Run._meta.get_fields(include_hidden=True)
+        if isinstance(each, ForeignObjectRel)
+    ]
+    by_id = [
+        Source.objects.filter(source_run_id=run),
+        Read.objects.filter(run_id=run),
+        PendingRead.objects.filter(run_id=run),
+        Hold.objects.filter(run_id=run),
+    ]
+    return [Exists(each) for each in (*by_key, *by_id)]
+
+
+def drop_unused(run_ids: Collection[UUID]) -> int:
+    """The journal lock and the runs' subjects are locked."""
+    # An erased subject's runs are how a late write is recognised, and a quarantined one is evidence.
+    runs = Run.objects.filter(
+        id__in=run_ids, implicit=True, quarantined=False, subject__state=Subject.State.ACTIVE
+    )
+    unused = list(runs.filter(*(~each for each in _references())).values_list("id", flat=True))
+    with connection.cursor() as cursor:
+        # The ORM would look again, one table at a time, for the references that are known to be absent.
+        cursor.execute("DELETE FROM records_run WHERE id = ANY(%s)", [unused])
+    return len(unused)
+
+
+@registry.register("runs", "Dropping unused implicit runs", beats=1440)
+def drop_all_unused(job: Job) -> Iterator[dict[str, int]]:
+    """Expiry drops the runs of what it destroys. This finds those that deletions have left."""
+    implicit = Run.objects.filter(implicit=True).order_by("id")
+    while chunk := list(
+        implicit.filter(id__gt=job.cursor.get("after", UUID(int=0))).values_list("id", flat=True)[
+            : settings.JOB_CHUNK
+        ]
+    ):
+        dropped = 0
+        if empty := dict(Run.objects.filter(id__in=chunk, versions=None).values_list("id", "subject")):
+            with journal.decision():
+                subjects.lock(filter(None, empty.values()), changing=False)
+                dropped = drop_unused(empty)
+        job.cursor = {"after": str(chunk[-1])}
+        yield {"dropped": dropped}

@@ -1,0 +1,36 @@
+import json
+from typing import Any
+
+from django.db import Error as DatabaseError
+
+from apps.core import commands
+from apps.retention import health
+from apps.tenants.context import active_tenants, entered
+
+
+class Command(commands.Command):
+    help = "Prints, as JSON, the jobs that are overdue or failing. `status` includes it."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.overdue: list[dict[str, Any]] = []
+        self.failing: list[dict[str, Any]] = []
+        for tenant in active_tenants():
+            try:
+                with entered(tenant):
+                    self.examine(tenant.slug)
+            except DatabaseError as error:  # One broken tenant must not hide the others.
+                self.failing.append({"tenant": tenant.slug, "job": None, "error": type(error).__name__})
+        jobs = {"ok": not (self.overdue or self.failing), "overdue": self.overdue, "failing": self.failing}
+        self.stdout.write(json.dumps({"jobs": jobs}))
+
+    def examine(self, slug: str) -> None:
+        for each in health.report():
+            job = {"tenant": slug, "job": each.definition.name}
+            if each.overdue:
+                self.overdue.append(
+                    job | {"last_success": each.succeeded_at and each.succeeded_at.isoformat()}
+                )
+            if each.failures:
+                self.failing.append(job | {"error": each.error})
+        for name, error in health.failing_requests().values_list("name", "error"):
+            self.failing.append({"tenant": slug, "job": name, "error": error})

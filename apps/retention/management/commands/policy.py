@@ -1,0 +1,94 @@
+from dataclasses import replace
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from apps.audit.actors import COMMAND_LINE
+from apps.core import commands
+from apps.core.errors import Invalid
+from apps.journal import journal
+from apps.records import policies
+from apps.records.policies import ON, PERIODS, Settings
+from apps.retention import descriptions, periods, policy_changes
+from apps.tenants.context import entered, tenant_named
+from apps.text.detectors import LABELS
+
+INHERIT = "inherit"
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _parse(name: str, text: str) -> Any:
+    if name in PERIODS:
+        return periods.parse(text, _option(name))
+    if name.startswith(ON):
+        return text
+    if text != "all" and not (text.isascii() and text.isdigit()):
+        raise Invalid("Give a whole number, or the word all.", field=_option(name))
+    return None if text == "all" else int(text)
+
+
+def _amended(settings: Settings, options: dict[str, Any]) -> Settings:
+    given = {name: options[name] for name in descriptions.TITLES if options[name] is not None}
+    kept = {name: value for name, value in settings.items() if name not in given}
+    return kept | {name: _parse(name, text) for name, text in given.items() if text != INHERIT}
+
+
+class Command(commands.Command):
+    help = "Sets and shows retention policies."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        change = actions.add_parser(
+            "set",
+            help="change the rules of a kind, or of one category",
+            epilog=f"D is like 30s, 12h, 90d or never. A rule left out stays; `{INHERIT}` takes one away.",
+        )
+        change.add_argument("--tenant", metavar="SLUG", required=True)
+        change.add_argument("--kind", choices=list(policies.DEFAULTS), required=True)
+        change.add_argument("--category")
+        for name in PERIODS:
+            change.add_argument(_option(name), metavar="D")
+        change.add_argument("--checkpoints-to-keep", metavar="N|all")
+        for label in LABELS:
+            change.add_argument(_option(ON + label), metavar="flag|mask|quarantine|refuse")
+        change.add_argument("--purpose")
+        change.add_argument("--legal-basis")
+        change.add_argument("--dry-run", action="store_true", help="count what would end, and change nothing")
+        change.add_argument("--yes", action="store_true", help="go on even if existing records end at once")
+        show = actions.add_parser("show", help="show the rules in force")
+        show.add_argument("--tenant", metavar="SLUG", required=True)
+
+    def do_set(self, tenant: str, kind: str, category: str | None, **options: Any) -> None:
+        with entered(tenant_named(tenant)), journal.decision():
+            draft = policy_changes.current(kind, category)
+            words = {name: options[name] for name in ("purpose", "legal_basis") if options[name] is not None}
+            draft = replace(
+                draft, wording=replace(draft.wording, **words), settings=_amended(draft.settings, options)
+            )
+            impact = policy_changes.simulate(draft)
+            if impact.destroys or options["dry_run"]:
+                self.stdout.write(f"{impact}.")
+            if options["dry_run"]:
+                return
+            if impact.at_once and not options["yes"]:
+                raise CommandError(f"This ends {impact.at_once:,} existing records. Add --yes to go on.")
+            policy = policy_changes.set_policy(actor=COMMAND_LINE, draft=draft, may_destroy=True)
+            self.show(next(each for each in descriptions.in_force() if each.policy == policy))
+
+    def do_show(self, tenant: str, **options: Any) -> None:
+        with entered(tenant_named(tenant)):
+            journal.catch_up()
+            for each in descriptions.in_force():
+                self.show(each)
+
+    def show(self, described: descriptions.Described) -> None:
+        version = f"version {described.policy.version}" if described.policy else "defaults"
+        self.stdout.write(f"{described.title} ({version})")
+        words = {"Purpose": described.wording.purpose, "Legal basis": described.wording.legal_basis}
+        rules = {descriptions.TITLES[name]: value for name, value in described.values.items()}
+        for title, value in (words | rules).items():
+            if value and value != policies.Action.FLAG:
+                self.stdout.write(f"  {title}: {value}")

@@ -1,0 +1,41 @@
+"""Periods as people type and read them."""
+
+import re
+from datetime import timedelta
+
+from apps.core.errors import Invalid
+
+NEVER = "never"
+LONGEST_SECONDS = 100 * 366 * 86400
+_UNITS = {"d": (86400, "day"), "h": (3600, "hour"), "m": (60, "minute"), "s": (1, "second")}
+_PERIOD = re.compile(r"([0-9]{1,12}) ?([dhms])")
+
+
+def parse(text: str, field: str = "") -> int | None:
+    """Seconds, or None for `never`. A bare number or a blank is refused: it could mean anything."""
+    text = text.strip().lower()
+    if text == NEVER:
+        return None
+    match = _PERIOD.fullmatch(text)
+    if match is None:
+        raise Invalid("Write a period like 30s, 15m, 12h or 90d, or the word never.", field=field)
+    seconds = int(match[1]) * _UNITS[match[2]][0]
+    if seconds > LONGEST_SECONDS:
+        raise Invalid("A period is 100 years at most. For no end, write never.", field=field)
+    return seconds
+
+
+def _in_largest_unit(seconds: int) -> tuple[int, str]:
+    return next((seconds // size, unit) for unit, (size, _) in _UNITS.items() if seconds % size == 0)
+
+
+def typed(seconds: int | None) -> str:
+    """What `parse` takes."""
+    return NEVER if seconds is None else "{}{}".format(*_in_largest_unit(seconds))
+
+
+def spoken(period: timedelta | None) -> str:
+    if period is None:
+        return NEVER
+    count, unit = _in_largest_unit(int(period.total_seconds()))
+    return f"{count:,} {_UNITS[unit][1]}{'' if count == 1 else 's'}"

@@ -1,0 +1,108 @@
+"""The review queue. It is a query on each memory's date, so it is right even while no job runs."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from apps.audit import actors, events
+from apps.audit.actors import Actor
+from apps.core.errors import Invalid
+from apps.jobs import registry
+from apps.jobs.models import Job, Schedule
+from apps.journal import journal
+from apps.memories.documents import KIND
+from apps.records import changes, destruction, policies, visibility, writing
+from apps.records.models import Hidden, Record, Subject
+from apps.retention import redating
+
+_RENEWED = "renewed_at revision expires_at keep_until stale_at review_at used_at move_at".split()  # noqa: SIM905
+
+
+def queue() -> QuerySet[Record]:
+    """Longest stale first. A restricted memory is in it, for it may be waiting for a correction."""
+    now = timezone.now()
+    return Record.objects.filter(
+        Q(expires_at=None) | Q(expires_at__gt=now),
+        kind=KIND,
+        stale_at__lte=now,
+        hidden__in=[0, Hidden.RESTRICTED],
+        subject__state=Subject.State.ACTIVE,
+    ).order_by("stale_at", "id")
+
+
+@transaction.atomic
+def confirm(*, actor: Actor, record_ids: Collection[UUID]) -> int:
+    """The memories still hold. As with an agent's confirmation, their periods start again."""
+    owners = changes.lock_owners(record_ids)
+    records = list(queue().filter(id__in=record_ids))
+    for record in records:
+        record.renewed_at, record.revision = timezone.now(), owners[record.subject_id].revision
+    writing.admit(records)
+    for record in records:
+        record.move_at = record.renewed_at  # A hot copy carries the old revision.
+    Record.objects.bulk_update(records, _RENEWED)
+    return _logged("review.confirmed", actor, [record.id for record in records])
+
+
+@transaction.atomic
+def extend(*, actor: Actor, record_ids: Collection[UUID], by: timedelta) -> int:
+    """Puts the review off without vouching for the memories: their expiry stays as it is."""
+    if by <= timedelta(0):
+        raise Invalid("Put the review off by more than nothing.", field="by")
+    changes.lock_owners(record_ids)
+    ids, until = list(queue().filter(id__in=record_ids).values_list("id", flat=True)), timezone.now() + by
+    changes.update(ids, review_at=until, stale_at=until)
+    return _logged("review.extended", actor, ids, until=until)
+
+
+def dispose(*, actor: Actor, record_ids: Collection[UUID]) -> destruction.Outcome:
+    """One that an agent has confirmed meanwhile is no longer in the queue, and is left alone."""
+    chosen = queue().filter(id__in=record_ids)
+    return destruction.destroy(actor=actor, records=chosen, reason=destruction.Reason.DISPOSED)
+
+
+def _logged(action: str, actor: Actor, record_ids: list[UUID], **detail: Any) -> int:
+    if record_ids:
+        events.log(action, actor=actor, records=record_ids, **detail)
+    return len(record_ids)
+
+
+def _unreviewed(now: datetime) -> QuerySet[Record]:
+    """Stale for longer than their policy waits for a reviewer."""
+    book, late = policies.in_force(), Q(pk__in=[])
+    for category, scope in redating.scopes(KIND, book):
+        if (wait := book.rules(KIND, category).dispose_after) is not None:
+            late |= scope & Q(stale_at__lte=now - wait)
+    return visibility.live().filter(late)
+
+
+def _newly_stale() -> QuerySet[Record]:
+    last = Schedule.objects.filter(name="staleness").values_list("succeeded_at", flat=True).first()
+    return queue().filter(stale_at__gt=last) if last else queue()
+
+
+def _backlog() -> int:
+    return (_newly_stale() | _unreviewed(timezone.now())).count()
+
+
+@registry.register("staleness", "Staleness review", beats=1, backlog=_backlog)
+def review(job: Job) -> Iterator[dict[str, int]]:
+    """Notes how many memories have entered the queue, and disposes of those that nobody came for."""
+    if "stale" not in job.counts:
+        yield {"stale": _newly_stale().count()}
+    now = timezone.now()
+    while _unreviewed(now).exists():
+        with journal.decision():  # Read the policy under the lock that a change of it takes.
+            outcome = destruction.destroy(
+                actor=actors.job("staleness"),
+                records=_unreviewed(now),
+                reason=destruction.Reason.DISPOSED,
+                limit=settings.JOB_CHUNK,
+            )
+        yield {"disposed": len(outcome.destroyed), "held": len(outcome.kept)}

@@ -1,0 +1,82 @@
+"""What the tenant stores, and setting its quotas. `apps.records.budgets` enforces them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet, Sum
+
+from apps.audit.actors import Actor
+from apps.core.errors import Invalid
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.journal import entries, journal
+from apps.records.budgets import QUOTAS
+from apps.records.models import Budget, Usage
+
+LARGEST_QUOTA = 2**62
+
+
+@dataclass(frozen=True)
+class Share:
+    kind: str
+    tier: str
+    records: int
+    bytes: int
+
+
+def by_tier(subject_id: UUID | None = None) -> list[Share]:
+    """Everything stored, with what agents can no longer see."""
+    rows = Usage.objects.filter(subject_id=subject_id) if subject_id else Usage.objects.all()
+    sums = rows.values_list("kind", "tier").annotate(Sum("records"), Sum("bytes")).order_by("kind", "tier")
+    return [Share(*row) for row in sums if row[2]]
+
+
+def _counted() -> QuerySet[Usage]:
+    return Usage.objects.filter(kept=False)
+
+
+def largest_subjects(limit: int) -> list[tuple[UUID, int, int]]:
+    """The id, records and bytes of each, as they count against its quota."""
+    sums = _counted().values_list("subject_id").annotate(count=Sum("records"), size=Sum("bytes"))
+    return list(sums.filter(count__gt=0).order_by("-size")[:limit])
+
+
+def totals() -> tuple[int, int]:
+    """The records and bytes that count against the tenant's quota."""
+    sums = _counted().aggregate(count=Sum("records", default=0), size=Sum("bytes", default=0))
+    return sums["count"], sums["size"]
+
+
+def budget() -> Budget:
+    return Budget.objects.first() or Budget()
+
+
+def set_quotas(*, actor: Actor, quotas: Mapping[str, int | None]) -> None:
+    """None lifts a quota. One that is already exceeded refuses new writes, and removes nothing."""
+    for name, quota in quotas.items():
+        if name not in QUOTAS:
+            raise Invalid("There is no such quota.", field=name)
+        if quota is not None and not 0 <= quota <= LARGEST_QUOTA:
+            raise Invalid(f"Must be from 0 to {LARGEST_QUOTA:,}.", field=name)
+    with journal.decision():
+        journal.commit("budget.set", actor=actor, quotas=dict(quotas))
+
+
+@entries.applies("budget.set")
+def _set(entry: entries.Entry) -> None:
+    Budget.objects.update_or_create(id=1, defaults=entry.detail["quotas"])
+    _measure()
+
+
+def _measure() -> None:
+    limited = Budget.objects.exclude(tenant_records=None, tenant_bytes=None)
+    if limited.exists():
+        records, size = totals()
+        limited.update(used_records=records, used_bytes=size)
+
+
+@registry.register("usage", "Measuring use against the tenant's quota", beats=1)
+def measure(job: Job) -> Iterator[dict[str, int]]:
+    _measure()
+    yield {}
