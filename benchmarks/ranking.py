@@ -22,6 +22,7 @@ from django.conf import settings
 from apps.recall import filters
 from apps.recall.index import Entry, Index
 from apps.recall.ranking import Query, prepare, rank
+from apps.text import embedding
 from apps.text.features import extract
 from benchmarks import locomo
 
@@ -148,6 +149,10 @@ def main() -> None:
     parser.add_argument("--file", default="onnx/model_quantized.onnx")
     options = parser.parse_args()
     settings.configure(EMBEDDER={"MODEL": options.model, "FILE": options.file, "URL": "", "API_KEY": ""})
+
+    embedding.download()
+    while embedding.state() == "loading":
+        time.sleep(0.1)
 
     conversations = locomo.read(options.data)
     if options.only != "speed":

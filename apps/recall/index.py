@@ -25,7 +25,7 @@ _NOBODY = bytes(DIGEST_BYTES)
 _RUN_BITS = 2**53 - 1  # As many of a run id's random bits as a float holds exactly.
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Entry:
     id: UUID
     features: bytes

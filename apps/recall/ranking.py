@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apps.recall import hybrid
-from apps.recall.columns import Mask, Scores
+from apps.recall.columns import Mask, Rows, Scores
 from apps.recall.filters import Filter
 from apps.recall.index import Entry, Index
 from apps.recall.keywords import Keywords
@@ -56,9 +56,13 @@ def rank(
     stale = view.slots.stale_at <= now.timestamp()
     if stale.any():
         scores[stale] -= STALE_LOSS * np.maximum(np.abs(scores[stale]), 0.01)
-    hits = (Hit(view.entry(slot), score) for slot, score in _best_first(view, scores, eligible, limit))
-    passing = (hit for hit in hits if condition is None or condition.matches(hit.entry))
-    return Ranking(list(islice(passing, limit)), degraded)
+    hits = (
+        Hit(entry, score)
+        for slots in _best_first(view, scores, eligible, limit)
+        for entry, score in zip(view.entries(slots), scores[slots].tolist(), strict=True)
+        if condition is None or condition.matches(entry)
+    )
+    return Ranking(list(islice(hits, limit)), degraded)
 
 
 def _score(view: View, query: Query, min_similarity: float | None) -> tuple[Scores, Mask]:
@@ -84,15 +88,14 @@ def _score(view: View, query: Query, min_similarity: float | None) -> tuple[Scor
     return scores, similar | (~embedded & (keywords.own > 0))
 
 
-def _best_first(view: View, scores: Scores, eligible: Mask, wanted: int) -> Iterator[tuple[int, float]]:
-    """Every eligible slot, the later written first among equals. It sorts only as far as it is read."""
+def _best_first(view: View, scores: Scores, eligible: Mask, wanted: int) -> Iterator[Rows]:
+    """Every eligible slot, the later written first among equals, in batches sorted only when asked for."""
     scores = np.where(eligible, scores, -np.inf)
     left = int(np.count_nonzero(eligible))
     while left:
         wanted = min(max(wanted, 1), left)
         slots = (scores >= np.partition(scores, -wanted)[-wanted]).nonzero()[0]
-        slots = slots[np.lexsort((-view.positions(slots), -scores[slots]))]
-        yield from zip(slots.tolist(), scores[slots].tolist(), strict=True)
+        yield slots[np.lexsort((-view.positions(slots), -scores[slots]))]
         scores[slots] = -np.inf
         left -= len(slots)
         wanted *= 16

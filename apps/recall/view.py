@@ -4,9 +4,9 @@ Scoring sees nothing but a view. So an expired or denied entry has no effect on 
 that of an index which never held it. A position in a view's arrays is a slot.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,18 +39,24 @@ class View:
                 *map(_joined, zip(*(layout.slots for _, layout, _ in self._layouts), strict=True))
             )
 
-    def entry(self, slot: int) -> Entry:
-        for index, layout, first in self._layouts:
-            if slot < first + len(layout.rows):
-                return cast("Entry", index.entries[layout.rows[slot - first]])
-        raise IndexError(slot)
+    def entries(self, slots: Rows) -> list[Entry]:
+        found: list[Any] = [None] * len(slots)
+        for index, own, rows in self._locate(slots):
+            for at, row in zip(own.tolist(), rows.tolist(), strict=True):
+                found[at] = index.entries[row]
+        return found
 
     def positions(self, slots: Rows) -> NDArray[np.int64]:
         found = np.empty(len(slots), np.int64)
-        for index, layout, first in self._layouts:
-            own = (slots >= first) & (slots < first + len(layout.rows))
-            found[own] = index.position.values[layout.rows[slots[own] - first]]
+        for index, own, rows in self._locate(slots):
+            found[own] = index.position.values[rows]
         return found
+
+    def _locate(self, slots: Rows) -> Iterator[tuple[Index, Rows, Rows]]:
+        """Each index, with which of the slots are its own, and their rows."""
+        for index, layout, first in self._layouts:
+            own = ((slots >= first) & (slots < first + len(layout.rows))).nonzero()[0]
+            yield index, own, layout.rows[slots[own] - first]
 
     def observed_at(self) -> NDArray[np.float64]:
         return _joined([index.observed_at.values[layout.rows] for index, layout, _ in self._layouts])

@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
 
+# Enough for 64 KiB of English. The same bytes of punctuation would take four times as long to embed.
+MAX_PASSAGES = 160
+
 
 class EmbedderUnavailable(Exception):
     """No vector can be made now. The message never quotes the text."""
@@ -32,7 +35,7 @@ def unit(vectors: Vectors) -> Vectors:
 def _passage_starts(length: int, window: int) -> range:
     # Passages overlap, so that a phrase on a border is whole in one of them.
     overlap = window // 8
-    return range(0, max(length - overlap, 1), window - overlap)
+    return range(0, max(length - overlap, 1), window - overlap)[:MAX_PASSAGES]
 
 
 class LocalEmbedder:

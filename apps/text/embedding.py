@@ -19,8 +19,8 @@ logger = logging.getLogger(__name__)
 State = Literal["loading", "ready", "failed"]
 
 RETRY_SECONDS = 30.0
-# Loading from disk takes under a second, and is worth waiting for. A download is not.
-WAIT_SECONDS = 10.0
+# Loading from disk takes seconds at most, and is worth waiting for. A slow download is not.
+WAIT_SECONDS = 20.0
 
 
 @dataclass(frozen=True, slots=True)

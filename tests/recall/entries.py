@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from apps.recall.index import Entry, Index
 from apps.recall.ranking import prepare, rank
+from apps.text import embedding
 from apps.text.features import extract
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -17,6 +18,7 @@ prepared = cache(prepare)
 
 @cache
 def features_of(text):
+    embedding.download()
     (features,) = extract([text])
     assert features.model, "The embedding model did not load."
     return features
