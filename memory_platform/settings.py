@@ -52,6 +52,7 @@ TENANT_APPS = [
     "apps.memories",
     "apps.recall",
     "apps.retention",
+    "apps.privacy",
     "apps.evidence",
     "apps.operations",
     "apps.api",
@@ -173,6 +174,12 @@ HOT_MAX_BYTES = env.number("HOT_MAX_BYTES", 2**20)
 #: A folder, or s3://BUCKET/PREFIX. S3 takes its endpoint and credentials from boto3's usual AWS_* variables.
 PACKS = env.text("PACKS", str(INSTALLATION.data_dir / "packs"))
 PACK_BYTES = env.number("PACK_BYTES", 4 * 2**20)
+
+# Privacy requests
+
+MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35)
+SCAN_CHUNK = env.number("SCAN_CHUNK", 2000)
+REQUEST_DETAILS_DAYS = env.number("REQUEST_DETAILS_DAYS", 30)
 
 # Limits
 

@@ -1,6 +1,5 @@
 """The passages of one part of a checkpoint, with its values whole: to search, to mask and to show."""
 
-import base64
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -77,7 +76,7 @@ class _Masker:
 
 
 def shown(part: Part, chunks: Chunks) -> Document:
-    """A state of JSON as it is. Opaque bytes come with the text that can be read in them."""
+    """A state of JSON as it is. Of opaque bytes, the text that can be read in them."""
     chunks.load(part.roots)
     values = [(stored.channel, stored.read(chunks)) for stored in part.values]
     if part.thread is None:
@@ -88,5 +87,5 @@ def shown(part: Part, chunks: Chunks) -> Document:
 
 
 def _shown(channel: str, value: Value) -> Document:
-    data = base64.b64encode(value.data).decode()
-    return {"channel": channel, "type": value.type, "text": texts_in(value)[0], "base64": data}
+    # Not the bytes themselves: a black-out or a later erasure could not reach the text inside them.
+    return {"channel": channel, "type": value.type, "text": texts_in(value)[0]}

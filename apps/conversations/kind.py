@@ -1,5 +1,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -8,12 +9,13 @@ from django.utils import timezone
 from apps.conversations import naming, summaries
 from apps.conversations.models import KIND, Item, Session
 from apps.core.encoding import Document
-from apps.records import writing
+from apps.records import asides, holds, writing
 from apps.records.contents import Opened
 from apps.records.kinds import Kind, Text
 from apps.records.models import Record, Tombstone
 from apps.records.passages import Span
 from apps.vault import keys
+from apps.vault.keys import Key
 
 
 class SessionKind(Kind):
@@ -21,6 +23,7 @@ class SessionKind(Kind):
 
     name = KIND
     text_fields = ("item", "summary")
+    plain_documents = True
 
     def texts(self, records: QuerySet[Record] | Sequence[Record]) -> Iterator[Text]:
         places = dict(Item.objects.filter(record__in=records).values_list("record", "session"))
@@ -68,3 +71,28 @@ class SessionKind(Kind):
         Tombstone.objects.bulk_create((Tombstone(id=each) for each in ids), ignore_conflicts=True)
         sessions.filter(items=None, summaries=None).delete()
         sessions.update(name=None, ended_at=timezone.now(), idle_at=None, consolidate_at=None)
+
+
+class SessionNames(asides.Aside[Session]):
+    """So that a scan finds a name even when the session has no item, or none that is suspect."""
+
+    name = "session name"
+
+    def rows(self) -> QuerySet[Session]:
+        return Session.objects.all()
+
+    def key_id(self, row: Session) -> UUID:
+        return row.subject_id
+
+    def read(self, key: Key, row: Session) -> Any:
+        details = naming.open_details(key, row)
+        return [details["name"], details["category"]]
+
+    def write(self, key: Key, row: Session, value: Any) -> None:
+        if value[0] != self.read(key, row)[0]:
+            row.name = None
+        naming.seal_details(key, row, {"name": value[0], "category": value[1]})
+        row.save(update_fields=["name", "details"])
+
+    def is_held(self, row: Session) -> bool:
+        return super().is_held(row) or Record.objects.filter(holds.held(), item__session=row).exists()

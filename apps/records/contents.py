@@ -22,7 +22,11 @@ class Opened:
 
 
 def document_context(record_id: UUID, number: int) -> bytes:
-    return b"document" + record_id.bytes + number.to_bytes(4)
+    return raw_document_context(record_id.bytes, number)
+
+
+def raw_document_context(record_id: bytes, number: int) -> bytes:
+    return b"document" + record_id + number.to_bytes(4)
 
 
 def features_context(record_id: UUID, number: int) -> bytes:

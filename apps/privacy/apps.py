@@ -1,0 +1,9 @@
+from django.apps import AppConfig
+
+
+class PrivacyConfig(AppConfig):
+    name = "apps.privacy"
+
+    def ready(self) -> None:
+        # They register journal handlers and jobs.
+        from apps.privacy import follow_up, processing, restriction, review  # noqa: F401

@@ -1,0 +1,50 @@
+"""What a certificate of erasure is, and how to check one. This module needs no Django, database or secret."""
+
+import json
+
+from apps.core.encoding import Document
+from apps.core.errors import Invalid
+from apps.vault import signatures
+
+FORMAT = 1
+PURPOSE = "certificate of erasure"
+
+#: Signed with every certificate, so that it cannot be shown without them.
+LIMITS = [
+    "The search finds the identifiers that were known, and whole names. It does not find a description, "
+    "a nickname, a part of a name, or text inside an image or an encoded file.",
+    "What was written about the person after the last scan started was not searched.",
+    "Mentions and derived copies in others' records stay in older backups until those age out. "
+    "A restore removes them again.",
+    "A destroyed key lingers in the vault's own files and backups until the tenant's key and the master key "
+    "have both been rotated and the old master key is gone.",
+    "Ids, times and sizes stay in the audit log and in backups.",
+    "Copies that agents or other systems have made are outside this platform.",
+    "This records what the platform did. It makes no claim of legal compliance.",
+]
+
+GROUNDS = {
+    "legal_hold": "Under a legal hold: hidden from agents, and erased on release",
+    "minimum_period": "Within a minimum retention period: hidden from agents, and erased when it ends",
+    "reviewer": "A reviewer decided to keep it, and gave a reason",
+    "awaiting_review": "May concern the person, and waits for a reviewer's decision",
+}
+
+
+def verify(file: bytes, public_key: str) -> Document:
+    """The statement, if the holder of this key, or of one that it leads to, signed it as it stands."""
+    try:
+        signed = json.loads(file, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        raise Invalid("This is not a JSON file.") from None
+    statement = signatures.verify_document(PURPOSE, signed, signatures.parse_key(public_key))
+    if statement["format"] != FORMAT:
+        raise Invalid("The certificate is in a format that this version does not know.")
+    return statement
+
+
+def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
+    """With a name given twice, a reader could see one value while the other is what was signed."""
+    if len(found := dict(members)) < len(members):
+        raise signatures.NotAuthentic("A field appears twice: it was changed after it was signed.")
+    return found

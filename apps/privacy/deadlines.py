@@ -1,0 +1,68 @@
+"""When a request must be answered."""
+
+import calendar
+from collections.abc import Container
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import holidays
+
+from apps.privacy.models import Regime, Request, Type
+from apps.tenants.context import current_tenant
+
+_DAY = timedelta(days=1)
+_ROLLS = "a weekend or public holiday rolls forward"
+
+
+def local_date(at: datetime) -> date:
+    return at.astimezone(ZoneInfo(current_tenant().time_zone)).date()
+
+
+def due_on(request: Request) -> date:
+    start, extended = _start(request), request.extended_at is not None
+    if request.regime == Regime.CCPA:
+        return start + timedelta(days=90 if extended else 45)
+    if request.regime == Regime.LGPD:
+        return start + timedelta(days=15)
+    return _working_day_from(_months_after(start, 3 if extended else 1))
+
+
+def acknowledge_by(request: Request) -> date | None:
+    """Only the CCPA sets a time for acknowledging: ten business days."""
+    if request.regime != Regime.CCPA:
+        return None
+    day = _start(request)
+    for _ in range(10):
+        day = _working_day_from(day + _DAY)
+    return day
+
+
+def rule(request: Request) -> str:
+    """Shown beside the date."""
+    extended = request.extended_at is not None
+    if request.regime == Regime.CCPA:
+        return f"{'45 + 45' if extended else '45'} calendar days from receipt"
+    if request.regime == Regime.LGPD:
+        return "15 days from receipt" + ("" if request.type == Type.ACCESS else " (an internal target)")
+    period = "Three calendar months" if extended else "One calendar month"
+    start = "the later of receipt and proof of identity" if request.regime == Regime.UK else "receipt"
+    return f"{period} from {start}; {_ROLLS}"
+
+
+def _start(request: Request) -> date:
+    if request.regime == Regime.UK and request.verified_at:
+        return local_date(max(request.received_at, request.verified_at))
+    return local_date(request.received_at)
+
+
+def _months_after(day: date, months: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
+
+
+def _working_day_from(day: date) -> date:
+    country = current_tenant().country
+    days_off: Container[date] = holidays.country_holidays(country) if country else ()
+    while day.weekday() >= calendar.SATURDAY or day in days_off:
+        day += _DAY
+    return day

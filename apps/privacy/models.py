@@ -1,0 +1,195 @@
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.utils import timezone
+
+from apps.core.declarations import Declared, SealedField
+
+
+class Type(models.TextChoices):
+    ERASURE = "erasure"
+    ACCESS = "access"
+    PORTABILITY = "portability"
+    RECTIFICATION = "rectification"
+    RESTRICTION = "restriction"
+
+
+class Regime(models.TextChoices):
+    GDPR = "gdpr", "GDPR"
+    UK = "uk", "UK GDPR"
+    CCPA = "ccpa", "CCPA"
+    LGPD = "lgpd", "LGPD"
+
+
+class State(models.TextChoices):
+    RECEIVED = "received"
+    SCOPING = "scoping"
+    AWAITING_APPROVAL = "awaiting_approval"
+    EXECUTING = "executing"
+    COMPLETED = "completed"
+    REFUSED = "refused"
+    WITHDRAWN = "withdrawn"
+
+
+UNAPPROVED = (State.RECEIVED, State.SCOPING, State.AWAITING_APPROVAL)
+EXPORTING = (Type.ACCESS, Type.PORTABILITY)
+
+
+class Step(models.TextChoices):
+    """What a worker does next for a request."""
+
+    SCOPE = "scope", "Finding the person's records"
+    ERASE = "erase", "Erasing"
+    SEARCH = "search", "Searching every record for mentions"
+    VERIFY = "verify", "Checking with a second scan"
+    CERTIFY = "certify", "Signing the certificate"
+    RESUME = "resume", "Erasing what had to wait"
+
+
+class Outcome(models.TextChoices):
+    FULL = "full"
+    PARTIAL = "partial"
+    NOTHING_FOUND = "nothing_found"
+
+
+class Ground(models.TextChoices):
+    """Why a request was refused."""
+
+    IDENTITY = "identity", "We could not verify your identity"
+    UNFOUNDED = "unfounded", "The request is manifestly unfounded or excessive"
+    LEGAL_OBLIGATION = "legal_obligation", "The law requires us to keep the data"
+    LEGAL_CLAIMS = "legal_claims", "The data is needed to establish, exercise or defend legal claims"
+    OTHERS_RIGHTS = "others_rights", "It would harm the rights of other people"
+    OTHER = "other", "Another exemption applies"
+
+
+class Approval(models.TextChoices):
+    SECOND_PERSON = "second_person", "Approved by a second person"
+    SAME_PERSON = "same_person", "Approved by its submitter: the second approver was switched off"
+    SELF_SERVICE = "self_service", "Started by the person, with no approval"
+
+
+class Request(Declared):
+    """A person's request. Whatever names them is sealed under a key of the request's own."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, help_text="Also the id of its key.")
+    type = models.CharField(max_length=16, choices=Type)
+    regime = models.CharField(max_length=4, choices=Regime)
+    state = models.CharField(max_length=20, choices=State, default=State.RECEIVED)
+    step = models.CharField(max_length=8, choices=Step, blank=True, db_index=True)
+    particulars = SealedField(null=True, help_text="Identifiers and notes. Empty once its key is destroyed.")
+    subjects = ArrayField(models.UUIDField(), default=list)
+    submitted_by = models.CharField(max_length=128)
+    created_at = models.DateTimeField(default=timezone.now)
+    received_at = models.DateTimeField()
+    verified_at = models.DateTimeField(null=True, help_text="When proof of identity arrived, if later.")
+    due_on = models.DateField()
+    acknowledged_at = models.DateTimeField(null=True)
+    extended_at = models.DateTimeField(null=True)
+    reminded_on = models.DateField(null=True)
+    copying_hold_ids = ArrayField(models.UUIDField(), default=list, help_text="Keep data until it is copied.")
+    preview = models.JSONField(null=True, help_text="Counts by relation, kind and tier.")
+    approval = models.CharField(max_length=16, choices=Approval, blank=True)
+    approved_by = models.CharField(max_length=128, blank=True)
+    approved_at = models.DateTimeField(null=True)
+    waives_minimum = models.BooleanField(default=False)
+    findings = models.JSONField(default=dict, help_text="What the certificate will say: counts and times.")
+    outcome = models.CharField(max_length=16, choices=Outcome, blank=True)
+    ground = models.CharField(max_length=16, choices=Ground, blank=True)
+    closed_at = models.DateTimeField(null=True)
+    forgotten_at = models.DateTimeField(null=True, help_text="When its key was destroyed.")
+
+    impersonal = """id type regime state step subjects submitted_by created_at received_at verified_at due_on
+        acknowledged_at extended_at reminded_on copying_hold_ids preview approval approved_by approved_at
+        waives_minimum findings outcome ground closed_at forgotten_at"""
+
+    class Meta:
+        verbose_name = "privacy request"
+        indexes = [GinIndex(fields=["subjects"], name="request_subjects")]
+
+
+class Why(models.TextChoices):
+    IDENTIFIER = "identifier", "Holds an exact identifier"
+    SHARED = "shared", "Shared, and derived from the person's records"
+    NAME = "name", "Holds the name only"
+    DERIVED = "derived", "Another person's, and derived from this person's records"
+    ABOUT = "about", "An agent said that it is about the person"
+    NAMESAKE = "namesake", "A subject who has the name and no other identifier of the request"
+
+
+#: These need nobody's decision.
+AUTOMATIC = (Why.IDENTIFIER, Why.SHARED)
+
+
+class Action(models.TextChoices):
+    ERASE = "erase"
+    REDACT = "redact"
+    KEEP = "keep"
+
+
+class Match(Declared):
+    """Something that the person does not own and that concerns them, and what is to become of it."""
+
+    class Progress(models.TextChoices):
+        PENDING = "pending"
+        HELD = "held"
+        DONE = "done"
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="matches", db_index=False)
+    target = models.UUIDField(db_index=True, help_text="A record, an aside, or a namesake.")
+    kind = models.CharField(max_length=12, help_text="The kind of record or of aside, or `subject`.")
+    why = models.CharField(max_length=12, choices=Why)
+    exact = models.BooleanField(default=False, help_text="Exact identifiers go even if the rest is kept.")
+    action = models.CharField(max_length=8, choices=Action, blank=True)
+    progress = models.CharField(max_length=8, choices=Progress, default=Progress.PENDING)
+
+    impersonal = "request target kind why exact action progress"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "target"], name="match_once")]
+
+
+class Certificate(Declared):
+    request = models.ForeignKey(Request, models.CASCADE, related_name="certificates", db_index=False)
+    number = models.IntegerField()
+    document = models.JSONField(help_text="The statement and its signature: ids, codes, counts and times.")
+
+    impersonal = "request number document"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "number"], name="certificate_once")]
+
+
+class ExportItem(Declared):
+    """The copy of one record, or of one run's details, that a person will be given."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    request = models.ForeignKey(Request, models.CASCADE, related_name="items", db_index=False)
+    original = models.UUIDField()
+    kind = models.CharField(max_length=12)
+    created_at = models.DateTimeField(help_text="Of the original.")
+    position = models.BigIntegerField(default=0)
+    facts = models.JSONField(help_text="Ids, times, and the agents that wrote and read it.")
+    content = SealedField(help_text="Under the request's key.")
+    blacked_out = models.BooleanField(default=False)
+
+    impersonal = "id request original kind created_at position facts blacked_out"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "original"], name="copy_once")]
+
+
+class Restriction(Declared):
+    """Keeps a contested record, or all of a person's, from agents, together with what was derived."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    request_id = models.UUIDField(null=True, db_index=True)
+    subjects = ArrayField(models.UUIDField(), help_text="Restricted as a whole.")
+    records = ArrayField(models.UUIDField(), help_text="The contested record first, if there is one.")
+    placed_by = models.CharField(max_length=128)
+    placed_at = models.DateTimeField()
+    lifted_at = models.DateTimeField(null=True)
+
+    impersonal = "id request_id subjects records placed_by placed_at lifted_at"

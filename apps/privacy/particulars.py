@@ -1,0 +1,95 @@
+"""What a request says about its person, sealed under the request's own key: format 1."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from apps.audit.actors import Actor
+from apps.journal import entries, journal
+from apps.privacy.models import ExportItem, Request
+from apps.vault import keys
+from apps.vault.identifiers import Identifier, Kind
+from apps.vault.keys import Key
+
+
+@dataclass(repr=False)
+class Particulars:
+    given: list[Identifier] = field(default_factory=list)
+    #: What else the person's subjects are known by. It is kept here because erasure unlinks it there.
+    linked: list[Identifier] = field(default_factory=list)
+    verified_by: str = ""
+    details: str = ""
+    #: In order of writing, each with `at`, `by`, `on` (what it explains) and `text`.
+    notes: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def identifiers(self) -> list[Identifier]:
+        return distinct([*self.given, *self.linked])
+
+    def note(self, actor: Actor, on: str, text: str) -> None:
+        self.notes.append({"at": timezone.now().isoformat(), "by": actor, "on": on, "text": text})
+
+    def latest(self, on: str) -> str:
+        return next((note["text"] for note in reversed(self.notes) if note["on"] == on), "")
+
+
+def distinct(identifiers: Iterable[Identifier]) -> list[Identifier]:
+    first: dict[tuple[Kind, str], Identifier] = {}
+    for each in identifiers:
+        first.setdefault((each.kind, each.normal), each)
+    return list(first.values())
+
+
+def key_of(request: Request) -> Key | None:
+    return keys.fetch_many([request.id]).get(request.id)
+
+
+def of(request: Request) -> Particulars:
+    """Empty once the key is destroyed, or if a restore has lost them."""
+    key = key_of(request) if request.particulars else None
+    return opened(key, request) if key else Particulars()
+
+
+def opened(key: Key, request: Request) -> Particulars:
+    assert request.particulars is not None
+    stored: dict[str, Any] = key.open_json(request.particulars, b"request")
+    for name in ("given", "linked"):
+        stored[name] = [Identifier(Kind(kind), value) for kind, value in stored[name]]
+    return Particulars(**stored)
+
+
+def save(request: Request, particulars: Particulars) -> None:
+    """Call it under the journal lock, with particulars that were read under it."""
+    if key := key_of(request):
+        pairs = {
+            name: [[each.kind, each.value] for each in getattr(particulars, name)]
+            for name in ("given", "linked")
+        }
+        request.particulars = key.seal_json(vars(particulars) | pairs, b"request")
+        request.save(update_fields=["particulars"])
+
+
+def add_note(request: Request, actor: Actor, on: str, text: str) -> None:
+    particulars = of(request)
+    particulars.note(actor, on, text)
+    save(request, particulars)
+
+
+def forget(*, actor: Actor, request_id: UUID) -> None:
+    """Destroys the request's key, and so its identifiers, notes and export, in every backup too."""
+    with journal.decision():
+        journal.commit("request.forgotten", actor=actor, request=request_id)
+
+
+@entries.applies("request.forgotten")
+def _forget(entry: entries.Entry) -> None:
+    ExportItem.objects.filter(request=entry.detail["request"]).delete()
+    Request.objects.filter(id=entry.detail["request"]).update(particulars=None, forgotten_at=entry.at)
+
+
+@entries.applies_to_vault("request.forgotten")
+def _destroy_key(entry: entries.Entry) -> None:
+    keys.destroy(UUID(entry.detail["request"]))

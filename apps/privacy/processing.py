@@ -1,0 +1,141 @@
+"""The jobs that take requests through their steps, many at a time. They may be killed at any moment."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.journal import journal
+from apps.privacy import certification, erasure, exports, matches, queueing, scans, scoping, siblings
+from apps.privacy.models import EXPORTING, Request, Step, Type
+from apps.records.models import Version
+
+Counts = Iterator[Mapping[str, int]]
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: str
+    #: Of a scan: how many versions it has read, and about how many there are.
+    done: int = 0
+    total: int = 0
+
+
+def progress(request: Request) -> Progress | None:
+    if not request.step:
+        return None
+    job = Job.objects.filter(
+        name__in=queueing.STEPS, finished_at=None, cursor__batch__contains=str(request.id)
+    )
+    cursor = job.values_list("cursor", flat=True).first() or {}
+    return Progress(
+        Step(request.step).label, cursor.get("counts", {}).get("versions", 0), cursor.get("total", 0)
+    )
+
+
+@registry.register(queueing.SCOPING, "Scoping privacy requests")
+@registry.register(queueing.ERASURE, "Erasure")
+def _process(job: Job) -> Counts:
+    while _has_work(job):
+        yield from _STEPS[job.cursor["step"]](job)
+        job.cursor = {}
+        yield {}
+
+
+def _has_work(job: Job) -> bool:
+    """Chooses the next batch unless one is under way. With none, the job ends before the lock is let go."""
+    if job.cursor and _batch(job).exists():
+        return True
+    with journal.decision():
+        for step in queueing.STEPS[job.name]:
+            if waiting := Request.objects.filter(step=step).values_list("id", flat=True):
+                job.cursor = {"step": step, "batch": list(map(str, waiting))}
+                return True
+        Job.objects.filter(id=job.id).update(state=Job.State.DONE, finished_at=timezone.now(), cursor={})
+    return False
+
+
+def _batch(job: Job) -> QuerySet[Request]:
+    """Read afresh each time: a request may have been withdrawn, or finished by a replay of the journal."""
+    return Request.objects.filter(id__in=job.cursor["batch"], step=job.cursor["step"]).order_by("created_at")
+
+
+def _each(job: Job, act: Callable[[Request], None]) -> Counts:
+    for request_id in _batch(job).values_list("id", flat=True):
+        with journal.decision():
+            for request in _batch(job).filter(id=request_id):
+                act(request)
+        yield {}
+
+
+def _scan(job: Job, method: scans.Method, requests: QuerySet[Request]) -> Counts:
+    cursor = job.cursor
+    if "place" not in cursor:
+        cursor |= {
+            "place": {},
+            "counts": {},
+            "total": Version.objects.count(),
+            "at": timezone.now().isoformat(),
+        }
+        yield {"scans": 1}
+    for chunk in scans.Scan(method, list(requests)).chunks(cursor["place"]):
+        if chunk.findings:
+            with journal.decision():
+                still_open = set(_batch(job).values_list("id", flat=True))
+                for finding in chunk.findings:
+                    if finding.request_id in still_open:
+                        matches.add(finding)
+        cursor["counts"] = dict(Counter(cursor["counts"]) + chunk.counts)
+        yield {"versions read": chunk.counts["versions"]}
+
+
+def _scope(job: Job) -> Counts:
+    if "place" not in job.cursor:
+        yield from _each(job, scoping.begin)
+    for request in _batch(job).filter(type__in=EXPORTING):
+        yield from exports.copy(request)
+    if (erasures := _batch(job).filter(type=Type.ERASURE)).exists():
+        yield from _scan(job, scans.SEARCH, erasures)
+
+    def finish(request: Request) -> None:
+        scoping.finish(request)
+        job.cursor["batch"].remove(str(request.id))  # If it is sent back, it needs a new scan.
+
+    yield from _each(job, finish)
+
+
+def _erase(job: Job) -> Counts:
+    # Bystanders' records come first, for they are hidden until they are redacted.
+    for work in (erasure.settle_matches, erasure.destroy_owned):
+        for request in _batch(job):
+            yield from work(request)
+    yield from _each(job, erasure.move_on)
+
+
+def _search(job: Job) -> Counts:
+    yield from _scan(job, scans.SEARCH, _batch(job))
+    yield from _each(job, erasure.searched)
+
+
+def _verify(job: Job) -> Counts:
+    yield from _scan(job, scans.VERIFICATION, _batch(job))
+    yield from _each(job, lambda request: erasure.verified(request, job.cursor["at"], job.cursor["counts"]))
+
+
+def _certify(job: Job) -> Counts:
+    siblings.close_with(list(_batch(job)))
+    yield from _each(job, certification.certify)
+
+
+_STEPS: dict[str, Callable[[Job], Counts]] = {
+    Step.SCOPE: _scope,
+    Step.ERASE: _erase,
+    Step.RESUME: _erase,
+    Step.SEARCH: _search,
+    Step.VERIFY: _verify,
+    Step.CERTIFY: _certify,
+}

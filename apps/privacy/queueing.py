@@ -1,0 +1,21 @@
+"""Each tenant has at most one job that scopes and one that erases, so that requests share their scans."""
+
+from django.utils import timezone
+
+from apps.jobs import tasks
+from apps.jobs.models import Job
+from apps.privacy.models import Request, Step
+
+SCOPING = "scoping"
+ERASURE = "erasure"
+#: A job takes all the requests that are at the first of its steps that has any.
+STEPS = {SCOPING: [Step.SCOPE], ERASURE: [Step.ERASE, Step.RESUME, Step.CERTIFY, Step.VERIFY, Step.SEARCH]}
+
+
+def ask_for(request: Request, step: Step) -> None:
+    """Call it under the journal lock, under which a job also decides that nothing is left for it."""
+    request.step = step
+    request.save(update_fields=["step"])
+    name = SCOPING if step in STEPS[SCOPING] else ERASURE
+    if not Job.objects.filter(name=name, finished_at=None).update(not_before=timezone.now()):
+        tasks.enqueue(name)

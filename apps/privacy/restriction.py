@@ -1,0 +1,100 @@
+"""Restricting processing: agents lose the data and what was derived from it, and none of it expires."""
+
+from collections.abc import Collection
+from uuid import UUID, uuid4
+
+from django.db.models import F, QuerySet
+
+from apps.audit.actors import Actor
+from apps.core.errors import Conflict, NotFound
+from apps.journal import entries, journal
+from apps.privacy import matches
+from apps.privacy.models import Restriction
+from apps.records import changes, lineage, subjects
+from apps.records.models import Hidden, Record, Subject
+
+
+def in_force() -> QuerySet[Restriction]:
+    return Restriction.objects.filter(lifted_at=None).order_by("placed_at")
+
+
+def restrict_record(*, actor: Actor, record_id: UUID, request_id: UUID | None = None) -> Restriction:
+    with journal.decision():
+        # Once its owner is locked nothing new derives from it.
+        owners = changes.lock_owners([record_id, *lineage.descendants([record_id])])
+        record = Record.objects.filter(id=record_id).first()
+        if record is None:
+            raise NotFound("There is no such record.")
+        subjects.require_not_erased(owners[record.subject_id])
+        if in_force().filter(subjects=[], records__0=record_id).exists():
+            raise Conflict("The record is already restricted.")
+        records = [record_id, *sorted(lineage.descendants([record_id]))]
+        return _place(actor, request_id, record.subject_id, [], records)
+
+
+def restrict_subjects(
+    *, actor: Actor, subject_ids: list[UUID], request_id: UUID | None = None
+) -> Restriction:
+    with journal.decision():
+        derived = matches.derived(subject_ids)
+        subjects.lock([*subject_ids, *derived.values_list("subject", flat=True).distinct()])
+        return _place(
+            actor, request_id, subject_ids[0], subject_ids, list(derived.values_list("id", flat=True))
+        )
+
+
+def lift(*, actor: Actor, restriction_id: UUID) -> None:
+    """What another restriction covers stays restricted."""
+    with journal.decision():
+        restriction = in_force().filter(id=restriction_id).first()
+        if restriction is None:
+            raise NotFound("There is no such restriction in force.")
+        others = list(in_force().exclude(id=restriction.id))
+        journal.commit(
+            "restriction.lifted",
+            actor=actor,
+            records=sorted(set(restriction.records).difference(*(each.records for each in others))),
+            restriction=restriction.id,
+            subjects=sorted(set(restriction.subjects).difference(*(each.subjects for each in others))),
+        )
+
+
+def _place(
+    actor: Actor, request_id: UUID | None, subject_id: UUID, whole: list[UUID], records: Collection[UUID]
+) -> Restriction:
+    restriction_id = uuid4()
+    journal.commit(
+        "restriction.placed",
+        actor=actor,
+        subject=subject_id,
+        records=records,
+        restriction=restriction_id,
+        request=request_id,
+        subjects=whole,
+    )
+    return Restriction.objects.get(id=restriction_id)
+
+
+@entries.applies("restriction.placed")
+def _placed(entry: entries.Entry) -> None:
+    detail = entry.detail
+    covered = {"request_id": detail["request"], "subjects": detail["subjects"], "records": entry.records}
+    Restriction.objects.get_or_create(
+        id=detail["restriction"], defaults=covered | {"placed_by": entry.actor, "placed_at": entry.at}
+    )
+    _set_subjects(entry, restricted=True)
+    changes.update(entry.records, hidden=F("hidden").bitor(int(Hidden.RESTRICTED)))
+
+
+@entries.applies("restriction.lifted")
+def _lifted(entry: entries.Entry) -> None:
+    Restriction.objects.filter(id=entry.detail["restriction"]).update(lifted_at=entry.at)
+    _set_subjects(entry, restricted=False)
+    changes.update(entry.records, hidden=F("hidden").bitand(~int(Hidden.RESTRICTED)))
+
+
+def _set_subjects(entry: entries.Entry, *, restricted: bool) -> None:
+    whole = [UUID(each) for each in entry.detail["subjects"]]
+    owners = Record.objects.filter(id__in=entry.records).values_list("subject", flat=True).distinct()
+    subjects.lock([*whole, *owners])
+    Subject.objects.filter(id__in=whole).update(restricted=restricted)

@@ -1,0 +1,188 @@
+"""Reading everything that a tenant stores, for many requests at once, in short chunks.
+
+There are two scans, which share neither their query nor their sieve. `SEARCH` goes through the records of
+subject after subject. `VERIFICATION` goes through the table of versions, whatever they belong to.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connection
+
+from apps.privacy import needles, people, sieves
+from apps.privacy.models import Request
+from apps.privacy.needles import Hits, Needle
+from apps.records import asides, contents, kinds, passages
+from apps.records.models import Record
+from apps.vault import keys
+from apps.vault.keys import KeyMissing
+from apps.vault.sealing import CannotOpen
+
+#: A version: record id, kind, subject id, number, and sealed document unless that is large or lies elsewhere.
+Row = tuple[bytes, str, bytes, int, bytes | None]
+#: The rows after a place, and the next place: None after the last rows.
+Reader = Callable[[Any], tuple[list[Row], Any]]
+
+# These two bound the memory that a chunk takes.
+_LARGEST_DOCUMENT = 16 * 2**10
+_OPENED_AT_ONCE = 50
+
+# Ids come as bytes: making a UUID of each would cost as much as decrypting the row.
+_COLUMNS = f"""
+    uuid_send(r.id), r.kind, uuid_send(r.subject_id), v.number,
+    CASE WHEN octet_length(v.document) <= {_LARGEST_DOCUMENT} THEN v.document END
+"""
+_ORDER = "subject_id, kind, created_at, position"
+_PLACE = "(%s::uuid, %s, %s::timestamptz, %s)"
+_FIRST = [str(UUID(int=0)), "", "-infinity", 0]
+_LAST = [str(UUID(int=2**128 - 1)), "", "infinity", 0]
+
+
+def _by_subject(after: list[Any] | None) -> tuple[list[Row], list[Any] | None]:
+    after = after or _FIRST
+    ends = _fetch(
+        f"""SELECT r.subject_id::text, r.kind, r.created_at::text, r.position
+            FROM (SELECT {_ORDER} FROM records_record WHERE ({_ORDER}) > {_PLACE}
+                  ORDER BY {_ORDER} OFFSET %s LIMIT 1) r""",
+        [*after, settings.SCAN_CHUNK - 1],
+    )
+    end = list(ends[0]) if ends else None
+    rows = _fetch(
+        f"""SELECT {_COLUMNS}
+            FROM (SELECT * FROM records_record WHERE ({_ORDER}) > {_PLACE} AND ({_ORDER}) <= {_PLACE}) r,
+                 LATERAL (SELECT * FROM records_version WHERE record_id = r.id OFFSET 0) v""",
+        [*after, *(end or _LAST)],
+    )
+    return rows, end
+
+
+def _by_version(after: int | None) -> tuple[list[Row], int | None]:
+    rows = _fetch(
+        f"""SELECT {_COLUMNS}, v.id
+            FROM (SELECT * FROM records_version WHERE id > %s ORDER BY id LIMIT %s) v,
+                 LATERAL (SELECT * FROM records_record WHERE id = v.record_id OFFSET 0) r""",
+        [after or 0, settings.SCAN_CHUNK],
+    )
+    end = max(row[5] for row in rows) if len(rows) == settings.SCAN_CHUNK else None
+    return [row[:5] for row in rows], end
+
+
+def _fetch(sql: str, parameters: list[Any]) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
+@dataclass(frozen=True)
+class Method:
+    read: Reader
+    sieve: type[sieves.Sieve]
+
+
+SEARCH = Method(_by_subject, sieves.Literal)
+VERIFICATION = Method(_by_version, sieves.Squeezed)
+
+
+@dataclass(frozen=True)
+class Finding:
+    request_id: UUID
+    target: UUID
+    kind: str
+    exact: bool
+
+
+@dataclass
+class Chunk:
+    findings: list[Finding] = field(default_factory=list)
+    #: `versions` and `asides` that were read, versions `opaque` in part, and `unreadable` records.
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+class Scan:
+    def __init__(self, method: Method, requests: Sequence[Request]) -> None:
+        self.method = method
+        self.subjects = {request.id: set(request.subjects) for request in requests}
+        self.needles: Mapping[UUID, Sequence[Needle]] = {
+            each.id: people.needles_of(each) for each in requests
+        }
+        self.sieve = method.sieve(self.needles)
+
+    def chunks(self, place: dict[str, Any]) -> Iterator[Chunk]:
+        """Goes on from `place`, which starts empty and is moved past each chunk before that is yielded."""
+        for name in ["records", *sorted(asides.registered)]:
+            while name not in place.setdefault("done", []):
+                chunk, after = Chunk(), place.get("after")
+                after = self._records(chunk, after) if name == "records" else self._asides(chunk, name, after)
+                place["after"] = after
+                if after is None:
+                    place["done"].append(name)
+                yield chunk
+
+    def _records(self, chunk: Chunk, after: Any) -> Any:
+        rows, after = self.method.read(after)
+        chunk.counts["versions"] += len(rows)
+        suspects = sorted(self._sifted(rows))
+        for start in range(0, len(suspects), _OPENED_AT_ONCE):
+            some = Record.objects.filter(id__in=suspects[start : start + _OPENED_AT_ONCE])
+            by_kind = defaultdict(list)
+            for record in some:
+                by_kind[record.kind].append(record)
+            for name, records in by_kind.items():
+                self._examine(chunk, kinds.registered[name], records)
+        return after
+
+    def _sifted(self, rows: list[Row]) -> set[UUID]:
+        """The records that need a closer look, which includes all whose bytes cannot be judged here."""
+        owners = keys.fetch_many(UUID(bytes=each) for each in {row[2] for row in rows})
+        ring = {key_id.bytes: key for key_id, key in owners.items()}
+        plain = {name for name, kind in kinds.registered.items() if kind.plain_documents}
+        suspects, suspect = set(), self.sieve.suspects
+        for record, kind, subject, number, sealed in rows:
+            try:
+                if sealed and kind in plain:
+                    document = ring[subject].open(sealed, contents.raw_document_context(record, number))
+                    found = suspect(document)
+                    if not found or all(UUID(bytes=subject) in self.subjects[each] for each in found):
+                        continue
+            except (CannotOpen, KeyError):
+                pass  # The closer look counts it.
+            suspects.add(UUID(bytes=record))
+        return suspects
+
+    def _examine(self, chunk: Chunk, kind: kinds.Kind, records: list[Record]) -> None:
+        found = Chunk()
+        try:
+            for text in kind.texts(records):
+                found.counts["opaque"] += not text.complete
+                record = text.record
+                found.findings += self._search(record.id, kind.name, text.passages, {record.subject_id})
+        except (CannotOpen, KeyMissing):
+            # One damaged record must not stop every erasure in the tenant. The certificate declares it.
+            if len(records) == 1:
+                chunk.counts["unreadable"] += 1
+            else:
+                for record in records:
+                    self._examine(chunk, kind, [record])
+        else:
+            chunk.findings += found.findings
+            chunk.counts += found.counts
+
+    def _asides(self, chunk: Chunk, name: str, after: str | None) -> str | None:
+        aside, limit = asides.registered[name], _OPENED_AT_ONCE * 4
+        rows = list(aside.rows().filter(pk__gt=after or UUID(int=0)).order_by("pk")[:limit])
+        for each in aside.open(rows):
+            chunk.counts["asides"] += 1
+            texts = list(passages.texts(each.value))
+            chunk.findings += self._search(each.row.pk, name, texts, set(aside.owners(each.row)))
+        return str(rows[-1].pk) if len(rows) == limit else None
+
+    def _search(self, target: UUID, kind: str, texts: list[str], owners: set[UUID]) -> Iterator[Finding]:
+        for request_id in self.sieve.suspects("\n".join(texts).encode(errors="replace")) - {target}:
+            if owners.isdisjoint(self.subjects[request_id]):
+                hits: Hits = needles.search(self.needles[request_id], [(0, texts)], owners)
+                if hits.all:
+                    yield Finding(request_id, target, kind, bool(hits.exact))
