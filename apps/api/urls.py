@@ -16,6 +16,7 @@ from apps.api.routes import (
     sessions,
     tokens,
 )
+from apps.api.routes.langgraph import urls as langgraph
 
 urlpatterns = [
     path("memories", memories.Memories.as_view()),
@@ -50,6 +51,7 @@ urlpatterns = [
     path("privacy-requests/<uuid:id>/withdraw", privacy_requests.Withdraw.as_view()),
     path("privacy-requests/<uuid:id>/certificate", privacy_requests.LatestCertificate.as_view()),
     path("privacy-requests/<uuid:id>/export", privacy_requests.Export.as_view()),
+    *langgraph.urlpatterns,
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="openapi")),
     re_path("", problems.no_such_route),

@@ -21,15 +21,19 @@ def silent() -> QuerySet[Run]:
 
 @registry.register("abandonment", "Runs that fell silent", beats=10, backlog=lambda: silent().count())
 def mark(job: Job) -> Iterator[dict[str, int]]:
-    while count := _mark_some():
+    # An adapter cannot tell when its invocation ends, so the silence of such a run is no failure.
+    while _mark_some(silent().filter(implicit=True), Run.Status.SUCCEEDED):
+        yield {}
+    while count := _mark_some(silent().filter(implicit=False), Run.Status.ABANDONED):
         yield {"abandoned": count}
 
 
 @transaction.atomic
-def _mark_some() -> int:
+def _mark_some(runs: QuerySet[Run], status: Run.Status) -> int:
     # A run that is locked is being written through.
-    unlocked = silent().select_for_update(no_key=True, skip_locked=True)
+    unlocked = runs.select_for_update(no_key=True, skip_locked=True)
     chosen = dict(unlocked.values_list("id", "subject")[: settings.JOB_CHUNK])
+    action = "run.abandoned" if status == Run.Status.ABANDONED else "run.finished"
     for run_id, subject_id in chosen.items():
-        events.log("run.abandoned", actor=actors.job("abandonment"), subject=subject_id, run=run_id)
-    return Run.objects.filter(id__in=chosen).update(status=Run.Status.ABANDONED)
+        events.log(action, actor=actors.job("abandonment"), subject=subject_id, run=run_id)
+    return Run.objects.filter(id__in=chosen).update(status=status)

@@ -5,7 +5,7 @@ class CheckpointsConfig(AppConfig):
     name = "apps.checkpoints"
 
     def ready(self) -> None:
-        from apps.checkpoints import abandonment  # noqa: F401  It registers a job.
+        from apps.checkpoints import abandonment, pruning  # noqa: F401  They register jobs.
         from apps.checkpoints.kind import CheckpointKind
         from apps.records import kinds
 

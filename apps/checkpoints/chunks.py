@@ -10,44 +10,41 @@ from collections.abc import Collection, Iterable, Iterator
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from apps.checkpoints import cutting
+from apps.checkpoints.models import Checkpoint, Chunk
 from apps.core.errors import Unavailable
+from apps.records import packs
 from apps.vault.keys import Key
 
 _MAX_ROOTS = 4
 _USUAL_CHILDREN, _MAX_CHILDREN = 8, 64
 
+# OFFSET 0 keeps the planner to the index, whatever it believes of the table's size.
 _LOAD = """
     WITH RECURSIVE tree AS (
-        SELECT name, children, data FROM checkpoints_chunk
+        SELECT id, name, children, data, pack_id FROM checkpoints_chunk
         WHERE thread_id = %(thread)s AND name = ANY(%(names)s::bigint[])
         UNION ALL
         SELECT child.* FROM tree, LATERAL (
-            SELECT name, children, data FROM checkpoints_chunk
+            SELECT id, name, children, data, pack_id FROM checkpoints_chunk
             WHERE thread_id = %(thread)s AND name = ANY(tree.children) OFFSET 0
         ) child WHERE tree.children IS NOT NULL
     )
     SELECT * FROM tree
 """
-_STORED = """
-    SELECT name FROM checkpoints_chunk
-    WHERE thread_id = %s AND name = ANY(%s::bigint[]) AND (data IS NOT NULL OR children IS NOT NULL)
-"""
-_INSERT = """
-    INSERT INTO checkpoints_chunk (thread_id, name, children, data)
-    SELECT %s, name, children::bigint[], data
-    FROM unnest(%s::bigint[], %s::text[], %s::bytea[]) AS new(name, children, data)
-"""
-_COLLECT = """
-    WITH RECURSIVE reached AS (
-        SELECT unnest(chunks) AS name FROM checkpoints_checkpoint WHERE thread_id = %(thread)s
+_STORED = "SELECT name, pack_id FROM checkpoints_chunk WHERE thread_id = %s AND name = ANY(%s::bigint[])"
+_REACHED = """
+    WITH RECURSIVE reached(thread_id, name) AS (
+        SELECT thread_id, unnest(chunks) FROM ({checkpoints}) start(thread_id, chunks)
         UNION
-        SELECT unnest(children) FROM reached JOIN checkpoints_chunk USING (name) WHERE thread_id = %(thread)s
+        SELECT thread_id, unnest((
+            SELECT children FROM checkpoints_chunk WHERE thread_id = reached.thread_id AND name = reached.name
+        )) FROM reached
     )
-    DELETE FROM checkpoints_chunk WHERE thread_id = %(thread)s AND name IN (
-        SELECT name FROM checkpoints_chunk WHERE thread_id = %(thread)s EXCEPT SELECT name FROM reached
-    )
+    SELECT (SELECT id FROM checkpoints_chunk WHERE thread_id = reached.thread_id AND name = reached.name)
+    FROM reached
 """
 
 Node = bytes | list[int]
@@ -64,7 +61,7 @@ class Chunks:
         self.key = key
         self.thread_id = thread_id
         self._nodes: dict[int, Node] = {}
-        self._unsaved: set[int] = set()
+        self._added: set[int] = set()
 
     def add(self, data: bytes) -> list[int]:
         """The roots from which `read` gives the data back."""
@@ -74,20 +71,17 @@ class Chunks:
             level = [self._add(group) for group in _groups(level)]
         return level
 
-    def save(self) -> int:
-        """Stores what the thread does not have yet, and returns the sealed bytes that this takes."""
-        if not self._unsaved:
-            return 0
+    def unsaved(self) -> list[Chunk]:
+        """The rows that the thread does not have yet. Those that it has, and that are cold, come back."""
+        added, self._added = self._added, set()
+        if not added:
+            return []
         with connection.cursor() as cursor:
-            cursor.execute(_STORED, [self.thread_id, _array(self._unsaved)])
-            names = list(self._unsaved.difference(name for (name,) in cursor.fetchall()))
-            nodes = [self._nodes[name] for name in names]
-            children = [_array(node) if isinstance(node, list) else None for node in nodes]
-            sealed = [self._seal(name) for name in names]
-            if names:
-                cursor.execute(_INSERT, [self.thread_id, _array(names), children, sealed])
-        self._unsaved.clear()
-        return sum(len(each) for each in sealed if each)
+            cursor.execute(_STORED, [self.thread_id, _array(added)])
+            stored = dict(cursor.fetchall())
+        if cold := [name for name, pack_id in stored.items() if pack_id]:
+            packs.retrieve([Chunk.objects.filter(thread=self.thread_id, name__in=cold)])
+        return [self._row(name) for name in added - stored.keys()]
 
     def load(self, roots: Iterable[int]) -> None:
         """Fetches these trees in one statement."""
@@ -95,11 +89,11 @@ class Chunks:
             return
         with connection.cursor() as cursor:
             cursor.execute(_LOAD, {"thread": self.thread_id, "names": _array(wanted)})
-            rows = cursor.fetchall()
-        for name, children, sealed in rows:
-            if name in self._nodes:
-                continue
-            if sealed is not None:
+            rows = [row for row in cursor.fetchall() if row[1] not in self._nodes]
+        cold = packs.load([Chunk(id=id_, name=name, pack_id=pack) for id_, name, _, _, pack in rows if pack])
+        unpacked = {each.name: each.data for each in cold}
+        for _, name, children, data, _ in rows:
+            if sealed := data or unpacked.get(name):
                 self._nodes[name] = zlib.decompress(self.key.open(sealed, self._context(name)))
             elif children is not None and self._name(children) == name:
                 self._nodes[name] = children
@@ -118,7 +112,7 @@ class Chunks:
     def _add(self, node: Node) -> int:
         name = self._name(node)
         self._nodes[name] = node
-        self._unsaved.add(name)
+        self._added.add(name)
         return name
 
     def _name(self, node: Node) -> int:
@@ -126,18 +120,31 @@ class Chunks:
         content = b"b" + node if isinstance(node, bytes) else b"c" + _array(node).encode()
         return int.from_bytes(self.key.digest("chunk", self.thread_id.bytes + content)[:8], signed=True)
 
-    def _seal(self, name: int) -> bytes | None:
+    def _row(self, name: int) -> Chunk:
         node = self._nodes[name]
-        return self.key.seal(zlib.compress(node), self._context(name)) if isinstance(node, bytes) else None
+        if isinstance(node, list):
+            return Chunk(thread_id=self.thread_id, name=name, children=node)
+        sealed = self.key.seal(zlib.compress(node), self._context(name))
+        return Chunk(thread_id=self.thread_id, name=name, data=sealed)
 
     def _context(self, name: int) -> bytes:
         return b"chunk" + self.thread_id.bytes + name.to_bytes(8, signed=True)
 
 
-def collect(thread_id: UUID) -> None:
-    """Deletes the chunks that no checkpoint reaches."""
+def reached_from(checkpoints: QuerySet[Checkpoint]) -> set[int]:
+    """The ids of the chunks that these checkpoints need."""
+    sql, parameters = checkpoints.values_list("thread", "chunks").query.sql_with_params()
     with connection.cursor() as cursor:
-        cursor.execute(_COLLECT, {"thread": thread_id})
+        cursor.execute(_REACHED.format(checkpoints=sql), parameters)
+        return {chunk_id for (chunk_id,) in cursor.fetchall()}
+
+
+def collect(thread_ids: Collection[UUID]) -> None:
+    """Deletes the chunks that no checkpoint reaches. Any that were cold have been released already."""
+    if thread_ids:
+        stored = set(Chunk.objects.filter(thread__in=thread_ids).values_list("id", flat=True))
+        needed = reached_from(Checkpoint.objects.filter(thread__in=thread_ids))
+        Chunk.objects.filter(id__in=stored - needed).delete()
 
 
 def _groups(names: list[int]) -> Iterator[list[int]]:

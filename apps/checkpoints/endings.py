@@ -7,15 +7,11 @@ from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
+from apps.checkpoints import naming
 from apps.checkpoints.models import Checkpoint, Ended, Thread
 from apps.records.models import Version
-from apps.vault.tenant_keys import lookup_hash
 
 KEPT_FOR = timedelta(days=7)
-
-
-def run_mark(thread_name: bytes, run_id: UUID) -> bytes:
-    return lookup_hash("thread run", thread_name + run_id.bytes)[:16]
 
 
 def end(record_ids: Sequence[UUID]) -> None:
@@ -28,7 +24,7 @@ def end(record_ids: Sequence[UUID]) -> None:
     writers = Version.objects.filter(record__in=named.values("record"), run__implicit=True)
     thread = "record__checkpoint__thread"
     for run_id, thread_id, name in writers.values_list("run", thread, f"{thread}__name").distinct():
-        marks[run_mark(name, run_id)] = thread_id
+        marks[naming.run_in_thread(name, run_id)] = thread_id
     Ended.objects.bulk_create(
         [Ended(name=name, thread_id=thread_id) for name, thread_id in marks.items()],
         update_conflicts=True,

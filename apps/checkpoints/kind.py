@@ -1,18 +1,19 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, islice
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from apps.checkpoints import chunks, endings, parts, wording
 from apps.checkpoints.chunks import ChunkMissing, Chunks
-from apps.checkpoints.models import Checkpoint, Thread
+from apps.checkpoints.models import Checkpoint, Chunk, Thread
 from apps.checkpoints.parts import Part
 from apps.core.encoding import Document
 from apps.records import contents, writing
 from apps.records.contents import Opened
 from apps.records.kinds import Kind, Text
-from apps.records.models import Record
+from apps.records.models import Record, Tier
 from apps.records.passages import Span
 
 # Neighbours share most of their chunks, so each batch opens these once. It also bounds the memory.
@@ -51,14 +52,25 @@ class CheckpointKind(Kind):
             part, store = Part.of(each.document), Chunks(each.key, checkpoint.thread_id)
             if here := [span for span in spans if span.version == each.version.number]:
                 part = wording.masked(part, store, here)
-                store.save()
+                Chunk.objects.bulk_create(store.unsaved())
                 self.rewrite(each, part.document())
             roots.update(part.roots)
             if record.labels:
                 labels.update(writing.labels_in(wording.texts(part, store)[0]))
         Checkpoint.objects.filter(record=record).update(chunks=sorted(roots))
         Record.objects.filter(id=record.id).update(labels=sorted(labels.intersection(record.labels)))
-        chunks.collect(checkpoint.thread_id)
+        chunks.collect([checkpoint.thread_id])
+
+    def sealed_rows(self, record_ids: Collection[UUID]) -> list[QuerySet[Any]]:
+        return [*super().sealed_rows(record_ids), _leaves(_needed_by(record_ids))]
+
+    def rows_to_pack(self, record_ids: Collection[UUID]) -> list[QuerySet[Any]]:
+        threads = Thread.objects.filter(checkpoints__record__in=record_ids)
+        in_use = Checkpoint.objects.filter(thread__in=threads).exclude(record__tier=Tier.COLD)
+        return [
+            *super().sealed_rows(record_ids),
+            _leaves(_needed_by(record_ids) - chunks.reached_from(in_use)),
+        ]
 
     def retire(self, record_ids: Sequence[UUID]) -> None:
         endings.end(record_ids)
@@ -69,8 +81,7 @@ class CheckpointKind(Kind):
         touched = Thread.objects.filter(id__in=set(doomed.values_list("thread", flat=True)))
         doomed.delete()
         touched.filter(checkpoints=None).delete()
-        for thread_id in touched.values_list("id", flat=True):
-            chunks.collect(thread_id)
+        chunks.collect(list(touched.values_list("id", flat=True)))
 
     def destroy_subject(self, subject_id: UUID) -> None:
         threads = Thread.objects.filter(subject=subject_id)
@@ -80,3 +91,11 @@ class CheckpointKind(Kind):
 
 def _opened(record_ids: Sequence[UUID]) -> list[Opened]:
     return contents.open_versions(contents.versions_of(record_ids).order_by("record", "number"))
+
+
+def _needed_by(record_ids: Collection[UUID]) -> set[int]:
+    return chunks.reached_from(Checkpoint.objects.filter(record__in=record_ids))
+
+
+def _leaves(chunk_ids: Collection[int]) -> QuerySet[Chunk]:
+    return Chunk.objects.filter(id__in=chunk_ids, children=None)

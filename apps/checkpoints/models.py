@@ -5,7 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from apps.core.declarations import Declared, DigestField, SealedField
-from apps.records.models import Record, Subject
+from apps.records.models import Packable, Record, Subject
 
 
 class Thread(Declared):
@@ -14,8 +14,9 @@ class Thread(Declared):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     subject = models.ForeignKey(Subject, models.PROTECT, related_name="threads")
     name = DigestField(null=True, unique=True, help_text="Empty for a run's, and once deleted.")
+    pruned_to = models.IntegerField(default=0, db_index=True, help_text="Zero if it has grown since.")
 
-    impersonal = "id subject"
+    impersonal = "id subject pruned_to"
 
 
 class Checkpoint(Declared):
@@ -36,19 +37,23 @@ class Checkpoint(Declared):
         indexes = [
             models.Index(fields=["thread", "namespace", "rank"], name="checkpoint_order"),
             models.Index(fields=["tag"], condition=models.Q(tag__isnull=False), name="checkpoint_tag"),
+            models.Index(fields=["thread"], condition=models.Q(rank=None), name="checkpoint_awaited"),
         ]
 
 
-class Chunk(Declared):
+class Chunk(Packable):
     """A node in the tree of a value: either some of its bytes, or a list of other chunks."""
 
-    pk = models.CompositePrimaryKey("thread", "name")
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="chunks", db_index=False)
     name = models.BigIntegerField(help_text="A hash of its content, keyed by the subject's key.")
     children = ArrayField(models.BigIntegerField(), null=True)
     data = SealedField(null=True)
 
+    packed_fields = ("data",)
     impersonal = "thread name children"
+
+    class Meta(Packable.Meta):
+        constraints = [models.UniqueConstraint(fields=["thread", "name"], name="chunk_once")]
 
 
 class Ended(Declared):

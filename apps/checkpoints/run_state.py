@@ -16,9 +16,10 @@ from apps.checkpoints.models import Checkpoint, Thread
 from apps.checkpoints.parts import Part, Stored
 from apps.core import encoding
 from apps.core.errors import Conflict, Invalid, NotFound
-from apps.records import reads, runs, subjects, writing
+from apps.records import contents, copies, reads, runs, subjects, writing
 from apps.records.models import Run
 from apps.vault import keys
+from apps.vault.tenant_keys import category_code
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,13 +33,13 @@ class Saved:
 
 def save(caller: Caller, run_id: UUID, state: Any, *, parent: UUID | None, fork: bool = False) -> UUID:
     """Of two callers that name the same parent, one gets a conflict, unless it means to fork."""
-    value = parts.json_value(state)
-    saving.require_fit([value], "state")
+    saving.require_fit([parts.json_value(state)], "state")
     subject_id = runs.unerased(caller, run_id).subject_id
     if subject_id is None:
         raise Invalid('Checkpoints need a run that was started with a subject, or as "shared".', field="run")
     subjects.require_write_access(caller, shared=subject_id == subjects.shared_id())
     labels = writing.labels_in(state)
+    value = parts.json_value(writing.masked(parts.KIND, category_code(parts.CATEGORY), state, labels))
     with transaction.atomic():
         subject = subjects.lock_for_writing([subject_id])[subject_id]
         runs.for_writing(caller, run_id, subject_id)
@@ -50,7 +51,7 @@ def save(caller: Caller, run_id: UUID, state: Any, *, parent: UUID | None, fork:
         entry.checkpoint.rank = UUID(int=entry.record.position)
         part = Part([Stored.of("state", value, batch.chunks)], parent=str(parent) if parent else None)
         batch.add(entry, part, labels)
-        batch.save()
+        copies.keep([(entry.record, version) for version in batch.save()], epoch=caller.epoch)
     return entry.record.id
 
 
@@ -93,20 +94,20 @@ def _serve(
     caller: Caller, run: Run, found: QuerySet[Checkpoint], limit: int, reader: UUID | None
 ) -> tuple[list[Saved], bool]:
     reader = runs.for_reading(caller, reader, [run.subject_id] if run.subject_id else []) or run.id
-    page, more = loading.steadily(lambda: _page(run, list(found[: limit + 1]), limit))
+    page, more = loading.steadily(lambda: _page(caller, run, list(found[: limit + 1]), limit))
     reads.log(caller, "checkpoint.read", subject=run.subject_id, run=reader, served=[(e.id, 1) for e in page])
     return page, more
 
 
-def _page(run: Run, rows: list[Checkpoint], limit: int) -> tuple[list[Saved], bool]:
+def _page(caller: Caller, run: Run, rows: list[Checkpoint], limit: int) -> tuple[list[Saved], bool]:
     """A page ends early once it is as large as a request may be."""
     key = runs.key_of(run)
     chunks, size = Chunks(key, run.id), 0
     page: list[Saved] = []
-    for entry in loading.opened(rows[:limit], key):
+    for opened in contents.open_current([each.record for each in rows[:limit]], [key], epoch=caller.epoch):
         if size > settings.MAX_REQUEST_BYTES:
             return page, True
-        record, [part] = entry.record, entry.parts
+        record, part = opened.record, Part.of(opened.document)
         data = part.values[0].read(chunks).data
         size += len(data)
         page.append(Saved(record.id, part.parent, encoding.decode(data), record.created_at, record.position))

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import count
 from uuid import UUID
 
 from django.conf import settings
 
 from apps.access.callers import Caller
 from apps.audit import events
-from apps.checkpoints import parts
+from apps.checkpoints import parts, rows
 from apps.checkpoints.chunks import Chunks
 from apps.checkpoints.models import Checkpoint
 from apps.checkpoints.parts import Part, Value
@@ -16,6 +17,8 @@ from apps.core.errors import TooLarge
 from apps.records import contents, visibility, writing
 from apps.records.models import Record, Subject, Version
 from apps.vault.keys import Key
+
+_GROWN = "UPDATE checkpoints_thread SET pruned_to = 0 WHERE id = %s AND pruned_to <> 0"
 
 
 @dataclass(repr=False)
@@ -45,10 +48,12 @@ class Batch:
         self.chunks = Chunks(key, thread_id)
         self._changed: dict[UUID, Checkpoint] = {}
         self._versions: list[Version] = []
+        self._places = count()
+        self._grown_by = 0
 
     def new(self, *, namespace: bytes = b"", name: bytes | None = None) -> Entry:
         record = writing.new_record(
-            parts.KIND, self.subject, place=len(self._versions), category=self.category
+            parts.KIND, self.subject, place=next(self._places), category=self.category
         )
         record.version = 0
         return Entry(
@@ -64,27 +69,27 @@ class Batch:
         record.revision = self.subject.revision
         record.labels = sorted({*record.labels, *labels})
         version = Version(record=record, number=record.version, run_id=self.run_id, agent=self.caller.agent)
-        record.size += contents.seal(self.key, version, part.document())
+        size = contents.seal(self.key, version, part.document())
+        record.size += size
+        self._grown_by += size
         checkpoint.chunks = sorted({*checkpoint.chunks, *part.roots})
         entry.parts.append(part)
         self._changed[record.id] = checkpoint
         self._versions.append(version)
 
-    def save(self) -> None:
-        if not self._versions:
-            return
-        records = [each.record for each in self._changed.values()]
-        records[-1].size += self.chunks.save()
-        writing.admit(records)
-        for checkpoint in self._changed.values():
-            new = checkpoint._state.adding
-            checkpoint.record.save(force_insert=new)
-            checkpoint.save(force_insert=new)
-        Version.objects.bulk_create(self._versions)
-        events.log(
-            "checkpoint.saved",
-            actor=self.caller.actor,
-            subject=self.subject.id,
-            run=self.run_id,
-            records=self._changed,
+    def save(self) -> list[Version]:
+        versions, checkpoints = self._versions, list(self._changed.values())
+        if not versions:
+            return []
+        records, new_chunks = [each.record for each in checkpoints], self.chunks.unsaved()
+        records[-1].size += sum(len(each.data or b"") for each in new_chunks)
+        writing.admit(records, grown_by=self._grown_by)
+        event = events.statement(
+            "checkpoint.saved", self.caller.actor, self.subject.id, self.run_id, self._changed, {}
         )
+        tables = (records, checkpoints, versions, new_chunks)
+        rows.execute(
+            [*(rows.upsert(each) for each in tables if each), (_GROWN, [self.chunks.thread_id]), event]
+        )
+        self._changed, self._versions, self._grown_by = {}, [], 0
+        return versions

@@ -1,0 +1,84 @@
+"""What these routes share."""
+
+import binascii
+from collections.abc import Callable
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework.exceptions import ValidationError
+from rest_framework.response import Response
+
+from apps.api import fields
+from apps.api.idempotency import Done, no_content
+from apps.api.routes.base import WRITE, Route
+from apps.checkpoints.arrivals import Sent
+from apps.checkpoints.parts import Value
+from apps.records.invocations import Call
+
+_STRING = {"type": "string"}
+_VALUE = {"channel": _STRING, "type": _STRING, "data": {"type": "string", "format": "byte"}}
+
+
+@extend_schema_field(OpenApiTypes.STR)
+class String(fields.Field):
+    """Any string, the empty one too."""
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            raise ValidationError("Must be a string.")
+        return data
+
+
+@extend_schema_field({"type": "array", "items": _STRING})
+class Strings(fields.Field):
+    def to_internal_value(self, data: Any) -> list[str]:
+        if not isinstance(data, list) or not all(isinstance(each, str) for each in data):
+            raise ValidationError("Must be a list of strings.")
+        return data
+
+
+@extend_schema_field({"type": "array", "items": {"type": "object", "properties": _VALUE}})
+class Values(fields.Field):
+    def to_internal_value(self, data: Any) -> list[Sent]:
+        if not isinstance(data, list):
+            raise ValidationError("Must be a list.")
+        return [self._one(each) for each in data]
+
+    def _one(self, sent: Any) -> Sent:
+        match sent:
+            case {"channel": str(channel), "type": str(type_), "data": str(data), **rest} if not rest:
+                if type_.startswith("$"):
+                    raise ValidationError('A type must not start with "$".')
+                try:
+                    return Sent(channel, Value(type_, binascii.a2b_base64(data, strict_mode=True)))
+                except ValueError:
+                    raise ValidationError("The data must be base64.") from None
+        raise ValidationError("Each must have the strings channel, type and data, and nothing else.")
+
+
+def show_value(value: Value, **more: str | None) -> dict[str, Any]:
+    return {**more, "type": value.type, "data": binascii.b2a_base64(value.data, newline=False).decode()}
+
+
+class AdapterBody(fields.SubjectBody, fields.RunBody):
+    invocation = fields.Id(
+        required=False,
+        allow_null=True,
+        help_text="In place of `run`: calls with the same token, agent and subject share a run.",
+    )
+
+
+def call_of(body: dict[str, Any]) -> Call:
+    return Call(body["run"], body.get("invocation"))
+
+
+class Change(Route):
+    scopes = {"POST": WRITE}
+
+    def change(self, act: Callable[[], None]) -> Response:
+        def done() -> Done:
+            act()
+            return Done(Response(status=204))
+
+        return self.once(done, no_content)

@@ -1,0 +1,98 @@
+"""Keeps each thread to the policy's number of checkpoints. None needs another, so any may go."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+from django.utils import timezone
+
+from apps.audit import actors
+from apps.checkpoints import endings, parts
+from apps.checkpoints.models import Checkpoint, Ended, Thread
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.journal import journal
+from apps.records import destruction, policies, subjects, visibility
+from apps.records.models import Record, Subject
+from apps.vault.tenant_keys import category_code
+
+#: How long pending writes wait for their checkpoint, which follows within moments or never.
+AWAITED_FOR = timedelta(days=1)
+
+
+def beyond(thread_id: UUID, *, keep: int) -> QuerySet[Record]:
+    """All but the latest of each namespace. What agents cannot see neither counts nor goes."""
+    place = Window(RowNumber(), partition_by="namespace", order_by="-rank")
+    older = _live(thread_id).annotate(place=place).filter(place__gt=keep)
+    return Record.objects.filter(id__in=older.values("record"))
+
+
+def _live(thread_id: UUID) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(thread=thread_id, rank__isnull=False, record__in=visibility.live())
+
+
+def _surplus(thread_id: UUID, keep: int) -> QuerySet[Record]:
+    """Each call of a subgraph has a namespace, which goes with the root checkpoint that made it."""
+    oldest_kept = _live(thread_id).filter(namespace=b"").order_by("-rank").values("rank")[keep - 1 : keep]
+    spent = _live(thread_id).filter(anchor__lt=oldest_kept)
+    return beyond(thread_id, keep=keep) | Record.objects.filter(id__in=spent.values("record"))
+
+
+def _keep() -> int | None:
+    keep = policies.in_force().rules(parts.KIND, category_code(parts.CATEGORY)).checkpoints_to_keep
+    return None if keep is None else max(keep, 1)
+
+
+def _unchecked(keep: int | None) -> QuerySet[Thread]:
+    if keep is None:
+        return Thread.objects.none()
+    threads = Thread.objects.filter(subject__state=Subject.State.ACTIVE, subject__restricted=False)
+    return threads.filter(Q(pruned_to=0) | Q(pruned_to__gt=keep))
+
+
+def _stranded() -> QuerySet[Record]:
+    awaited = Checkpoint.objects.filter(rank=None).values("record")
+    return visibility.live().filter(id__in=awaited, created_at__lt=timezone.now() - AWAITED_FOR)
+
+
+def _backlog() -> int:
+    keep = _keep()
+    return sum(_surplus(each.id, keep or 1).count() for each in _unchecked(keep)) + _stranded().count()
+
+
+@registry.register("pruning", "Pruning of checkpoints", beats=1, backlog=_backlog)
+def prune(job: Job) -> Iterator[dict[str, int]]:
+    # Each thread is visited once, or one that keeps growing would keep the pass from ending.
+    for thread_id, subject_id in list(_unchecked(_keep()).values_list("id", "subject")):
+        count = settings.JOB_CHUNK
+        while count == settings.JOB_CHUNK:
+            count = _prune_some(thread_id, subject_id)
+            yield {"pruned": count}
+    while _stranded().exists():
+        yield {"pruned": _destroy(_stranded())}
+    Ended.objects.filter(at__lt=timezone.now() - endings.KEPT_FOR).delete()
+
+
+def _prune_some(thread_id: UUID, subject_id: UUID) -> int:
+    with journal.decision():
+        subjects.lock([subject_id], changing=False)
+        if (keep := _keep()) is None:
+            return 0
+        is_long = Checkpoint.objects.filter(thread=thread_id).count() > keep
+        count = _destroy(_surplus(thread_id, keep)) if is_long else 0
+        if count < settings.JOB_CHUNK:
+            Thread.objects.filter(id=thread_id).update(pruned_to=keep)
+    return count
+
+
+def _destroy(records: QuerySet[Record]) -> int:
+    outcome = destruction.destroy(
+        actor=actors.job("pruning"),
+        records=records,
+        reason=destruction.Reason.PRUNED,
+        limit=settings.JOB_CHUNK,
+    )
+    return len(outcome.destroyed) + len(outcome.kept)

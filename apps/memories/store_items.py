@@ -1,0 +1,135 @@
+"""How an item of LangGraph's store is a memory, and back. The adapter and the importer both come here.
+
+The memory's key is the item's namespace and key. Its metadata holds the value, and its content holds the
+value's searchable members, one on each line. Where the two differ the content wins, so that what staff have
+corrected or masked there reaches the agent.
+"""
+
+import copy
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.conf import settings
+
+from apps.core import encoding
+from apps.core.encoding import Document
+from apps.core.errors import Invalid, TooLarge
+from apps.memories.documents import Draft
+from apps.records.subjects import Whose
+
+FORMAT = 1
+_MEMBER = "langgraph"
+
+
+@dataclass(frozen=True, repr=False)
+class Item:
+    namespace: tuple[str, ...]
+    key: str
+    value: Document
+    ttl_seconds: int | None
+    searchable: bool
+
+
+class _Leaf(NamedTuple):
+    container: Any
+    place: str | int
+    label: str
+
+    @property
+    def text(self) -> str:
+        return str(self.container[self.place])
+
+
+def memory_key(namespace: Sequence[str], key: str) -> str:
+    if not namespace or any(not label or "." in label for label in namespace):
+        raise Invalid("Must be one or more labels, none empty and none with a dot.", field="namespace")
+    return f"{'.'.join(namespace)}..{key}"
+
+
+def draft(
+    whose: Whose,
+    namespace: Sequence[str],
+    key: str,
+    value: Document,
+    *,
+    index: Collection[str] | None = None,
+    ttl_seconds: int | None = None,
+    category: str = "general",
+    run: UUID | None = None,
+    observed_at: datetime | None = None,
+) -> Draft:
+    """`index` holds the texts within the value by which it is found. None means all of them."""
+    name = memory_key(namespace, key)
+    if (size := len(encoding.encode([name, value]))) > settings.MAX_CONTENT_BYTES:
+        raise TooLarge(f"Takes {size} bytes, and the limit is {settings.MAX_CONTENT_BYTES}.", field="value")
+    chosen = None if index is None else [n for n, leaf in enumerate(_leaves(value)) if leaf.text in index]
+    about = {"format": FORMAT, "namespace": list(namespace), "key": key, "index": chosen, "ttl": ttl_seconds}
+    return Draft(
+        whose,
+        _content(_chosen(value, chosen)) or name,
+        run=run,
+        key=name,
+        category=category,
+        metadata={_MEMBER: about, "value": value},
+        observed_at=observed_at,
+        ttl_seconds=ttl_seconds,
+    )
+
+
+def item_of(document: Document) -> Item | None:
+    """None for a memory that did not come through the store."""
+    match document["metadata"]:
+        case {
+            "langgraph": {
+                "format": 1,
+                "namespace": list(namespace),
+                "key": str(key),
+                "index": list() | None as chosen,
+                "ttl": int() | None as ttl_seconds,
+            },
+            "value": dict(value),
+        } if all(isinstance(label, str) for label in namespace):
+            expected = _content(_chosen(value, chosen))
+            if document["content"] != (expected or document["key"]):
+                value = _corrected(value, chosen, document["content"])
+            return Item(tuple(namespace), key, value, ttl_seconds, searchable=bool(expected))
+    return None
+
+
+def _corrected(value: Document, chosen: list[int] | None, content: str) -> Document:
+    value = copy.deepcopy(value)
+    leaves, lines = _chosen(value, chosen), content.split("\n")
+    if len(leaves) == 1:
+        lines = [content]
+    elif len(content) == len(_content(leaves)):
+        characters = iter(content + "\n")
+        lines = ["".join(next(characters) for _ in f"{leaf.label}{leaf.text}\n")[:-1] for leaf in leaves]
+    if len(lines) != len(leaves) or (
+        len(leaves) > 1 and not all(map(str.startswith, lines, (leaf.label for leaf in leaves)))
+    ):
+        return {"content": content}  # There is no telling which member each part of it replaces.
+    for leaf, line in zip(leaves, lines, strict=True):
+        if (text := line.removeprefix(leaf.label)) != leaf.text:
+            leaf.container[leaf.place] = text
+    return value
+
+
+def _content(leaves: list[_Leaf]) -> str:
+    return "\n".join(leaf.label + leaf.text for leaf in leaves)
+
+
+def _chosen(value: Document, chosen: list[int] | None) -> list[_Leaf]:
+    return [leaf for number, leaf in enumerate(_leaves(value)) if chosen is None or number in chosen]
+
+
+def _leaves(container: Any, name: str = "") -> Iterator[_Leaf]:
+    """Masking keeps their order, so a number finds a leaf where its path might not."""
+    for place, member in container.items() if isinstance(container, dict) else enumerate(container):
+        label = place if isinstance(place, str) else name
+        if isinstance(member, dict | list):
+            yield from _leaves(member, label)
+        elif member is not None:
+            yield _Leaf(container, place, f"{label}: ")
