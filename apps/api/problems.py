@@ -30,6 +30,8 @@ def respond(problem: Problem) -> JsonResponse:
         "field": problem.field or None,
     }
     response = JsonResponse(body, status=problem.status, content_type="application/problem+json")
+    # Django would log each 503 as an error: every probe during a start, and what `handle` has logged already.
+    response._has_been_logged = True  # type: ignore[attr-defined]
     if problem.status == 401:
         response["WWW-Authenticate"] = "Bearer"
     if problem.status in (429, 503):
