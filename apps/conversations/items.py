@@ -15,7 +15,7 @@ from apps.conversations.models import KIND, Item, Session
 from apps.core import cursors
 from apps.core.encoding import Document
 from apps.core.errors import NotFound
-from apps.records import contents, reads, runs, visibility, writing
+from apps.records import contents, copies, reads, runs, visibility, writing
 from apps.records.models import Record, Version
 from apps.vault import keys
 from apps.vault.keys import Key
@@ -50,6 +50,7 @@ def append(caller: Caller, session_id: UUID, sent: Sequence[Document], run_id: U
         Record.objects.bulk_create(records)
         Version.objects.bulk_create(versions)
         Item.objects.bulk_create(items)
+        copies.keep(zip(records, versions, strict=True), epoch=caller.epoch)
         _advance(session, items[-1].seq)
         ids = [record.id for record in records]
         events.log(
@@ -82,12 +83,12 @@ def of(session: Session) -> QuerySet[Record]:
     return visibility.live().filter(item__session=session).select_related("item").order_by("-item__seq")
 
 
-def open_all(key: Key, records: Sequence[Record]) -> list[Turn]:
-    """`records` come from `of`."""
+def open_all(key: Key, records: Sequence[Record], epoch: str = "") -> list[Turn]:
+    """`records` come from `of`. With the caller's epoch, the hot ones are read from Redis."""
     seqs = {record.id: record.item.seq for record in records}
     return [
         Turn(each.record, seqs[each.record.id], each.version.run_id, each.document["item"])
-        for each in contents.open_current(records, [key])
+        for each in contents.open_current(records, [key], epoch=epoch)
     ]
 
 
@@ -99,7 +100,7 @@ def latest(
     session = sessions.get(caller, session_id)
     run = runs.for_reading(caller, run_id, [session.subject_id])
     page = list((of(session).filter(item__seq__lt=before) if before else of(session))[: limit + 1])
-    turns = open_all(keys.fetch(session.subject_id), page[:limit][::-1])
+    turns = open_all(keys.fetch(session.subject_id), page[:limit][::-1], caller.epoch)
     served = [(turn.record.id, 1) for turn in turns]
     reads.log(caller, "session.read", subject=session.subject_id, run=run, served=served, session=session.id)
     return turns, cursors.write("items", page[-2].item.seq) if len(page) > limit else None
