@@ -6,8 +6,9 @@ class ConversationsConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.conversations import ending, popping  # noqa: F401  They register handlers and a job.
-        from apps.conversations.kind import SessionKind, SessionNames
+        from apps.conversations.kind import SessionKind
+        from apps.conversations.naming import SessionName
         from apps.records import asides, kinds
 
         kinds.register(SessionKind())
-        asides.register(SessionNames())
+        asides.register(SessionName())

@@ -30,7 +30,7 @@ _ALREADY_GOING = int(Hidden.DELETED | Hidden.ERASURE)
 
 
 def clear(caller: Caller, session_id: UUID, run_id: UUID | None) -> None:
-    key = sessions.key_for_writing(caller, session_id)
+    _, key = sessions.for_writing(caller, session_id)
     with journal.decision():
         run = sessions.lock(caller, key, session_id, run_id).run
         _destroy_records(caller.actor, [session_id], Reason.DELETED, run.id)
@@ -38,7 +38,7 @@ def clear(caller: Caller, session_id: UUID, run_id: UUID | None) -> None:
 
 
 def end(caller: Caller, session_id: UUID, run_id: UUID | None) -> None:
-    key = sessions.key_for_writing(caller, session_id)
+    _, key = sessions.for_writing(caller, session_id)
     distil = bool(settings.LANGUAGE_MODEL["URL"] and settings.DISTIL_FACTS)
     with journal.decision():
         run = sessions.lock(caller, key, session_id, run_id).run

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -33,16 +34,16 @@ class Turn:
 
 def append(caller: Caller, session_id: UUID, sent: Sequence[Document], run_id: UUID | None) -> list[Item]:
     """All of the items land, adjacent and in order, or none."""
-    key = sessions.key_for_writing(caller, session_id)
-    labels = [writing.labels_in(each) for each in sent]
+    session, key = sessions.for_writing(caller, session_id)
+    screened = [screen(each, session.category) for each in sent]
     with transaction.atomic():
         locked = sessions.lock(caller, key, session_id, run_id)
         session, run = locked.session, locked.run
         items, versions = [], []
-        for place, item in enumerate(sent):
+        for place, (item, labels) in enumerate(screened):
             record = writing.new_record(KIND, locked.subject, place=place, category=session.category)
             version = Version(record=record, number=1, run=run, agent=caller.agent)
-            record.labels, record.size = labels[place], contents.seal(key, version, {"item": item})
+            record.labels, record.size = labels, contents.seal(key, version, {"item": item})
             items.append(Item(record=record, session=session, seq=session.last_seq + 1 + place))
             versions.append(version)
         records = [each.record for each in items]
@@ -62,6 +63,12 @@ def append(caller: Caller, session_id: UUID, sent: Sequence[Document], run_id: U
             session=session.id,
         )
     return items
+
+
+def screen(value: Any, category: int) -> tuple[Any, list[str]]:
+    """The value with what its policy masks masked, and its labels."""
+    labels = writing.labels_in(value)
+    return writing.masked(KIND, category, value, labels), labels
 
 
 def _advance(session: Session, last_seq: int) -> None:
@@ -84,7 +91,7 @@ def of(session: Session) -> QuerySet[Record]:
 
 
 def open_all(key: Key, records: Sequence[Record], epoch: str = "") -> list[Turn]:
-    """`records` come from `of`. With the caller's epoch, the hot ones are read from Redis."""
+    """`records` come from `of`. With the caller's `epoch`, hot ones are read from Redis."""
     seqs = {record.id: record.item.seq for record in records}
     return [
         Turn(each.record, seqs[each.record.id], each.version.run_id, each.document["item"])

@@ -1,18 +1,16 @@
-"""A session's name: found by keyed hash, stored sealed, and redacted like any other text."""
+"""A session's name: found by keyed hash, stored sealed, and searched and masked like any other aside."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from typing import Any
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from apps.conversations.models import Session
 from apps.core.encoding import Document
-from apps.records import passages
-from apps.records.models import DeferredRedaction
-from apps.records.passages import Span
+from apps.records import holds
+from apps.records.asides import Aside
+from apps.records.models import Record
 from apps.vault.keys import Key
-
-#: Governance acts on records, so the name is shown to it as the first passage of each item.
-PASSAGE = 0
 
 
 def digest(key: Key, name: str) -> bytes:
@@ -28,19 +26,25 @@ def open_details(key: Key, session: Session) -> Document:
     return key.open_json(session.details, b"session" + session.id.bytes)
 
 
-def redact(key: Key, session: Session, ranges: Iterable[tuple[int, int]]) -> None:
-    details = open_details(key, session)
-    seal_details(key, session, details | {"name": passages.mask(details["name"], ranges)})
-    session.name = None  # The hash would confirm a guess, and two masked names may look alike.
-    session.save(update_fields=["name", "details"])
+class SessionName(Aside[Session]):
+    name = "session name"
 
+    def rows(self) -> QuerySet[Session]:
+        return Session.objects.all()
 
-def served_details(key: Key, sessions: Sequence[Session]) -> list[Document]:
-    """A redaction that waits for a hold already shows, or agents would read the name and notice the hold."""
-    waiting = DeferredRedaction.objects.filter(record__item__session__in=sessions)
-    ranges: dict[UUID, list[tuple[int, int]]] = defaultdict(list)
-    for session_id, stored in waiting.values_list("record__item__session", "spans"):
-        spans = (Span(*each) for each in stored)
-        ranges[session_id] += [(span.start, span.end) for span in spans if span.passage == PASSAGE]
-    opened = [(open_details(key, session), ranges[session.id]) for session in sessions]
-    return [details | {"name": passages.mask(details["name"], masked)} for details, masked in opened]
+    def key_id(self, row: Session) -> UUID:
+        return row.subject_id
+
+    def read(self, key: Key, row: Session) -> Any:
+        details = open_details(key, row)
+        return [details["name"], details["category"]]
+
+    def write(self, key: Key, row: Session, value: Any) -> None:
+        if value[0] != self.read(key, row)[0]:
+            row.name = None  # The hash would confirm a guess, and two masked names may look alike.
+        seal_details(key, row, {"name": value[0], "category": value[1]})
+        row.save(update_fields=["name", "details"])
+
+    def is_held(self, row: Session) -> bool:
+        """The name says what a held item was part of."""
+        return super().is_held(row) or Record.objects.filter(holds.held(), item__session=row).exists()

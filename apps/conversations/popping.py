@@ -25,7 +25,7 @@ KEPT_FOR = timedelta(hours=24)
 
 def pop(caller: Caller, session_id: UUID, run_id: UUID | None, retry_key: str | None = None) -> Turn | None:
     """With a `retry_key` the item is hidden and kept for a day, so that a retry gets the same one."""
-    key = sessions.key_for_writing(caller, session_id)
+    _, key = sessions.for_writing(caller, session_id)
     claim = key.digest("pop", encoding.encode([str(session_id), caller.agent, retry_key]))
     with journal.decision():
         locked = sessions.lock(caller, key, session_id, run_id)

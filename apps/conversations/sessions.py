@@ -12,10 +12,10 @@ from apps.access.callers import Caller
 from apps.access.models import Scope
 from apps.audit import events
 from apps.conversations import naming
-from apps.conversations.models import Session
+from apps.conversations.models import KIND, Session
 from apps.core import cursors
 from apps.core.errors import Gone, Invalid, NotFound
-from apps.records import runs, subjects, visibility, writing
+from apps.records import policies, runs, subjects, visibility, writing
 from apps.records.models import Run, Subject, Tombstone
 from apps.records.subjects import Whose
 from apps.vault import keys
@@ -40,7 +40,15 @@ class Locked:
 
 
 def idle(now: datetime) -> Q:
-    return Q(idle_at__isnull=False, idle_at__lte=now)
+    """Matches sessions past their own TTL, or silent for so long that the policy has expired every item."""
+    book = policies.in_force()
+    special = book.categories(KIND)
+    found = Q(idle_at__isnull=False, idle_at__lte=now)
+    for category in [None, *special]:
+        if (longest := book.rules(KIND, category).expire_after) is not None:
+            scope = ~Q(category__in=special) if category is None else Q(category=category)
+            found |= scope & Q(active_at__lte=now - longest)
+    return found
 
 
 def live() -> QuerySet[Session]:
@@ -84,7 +92,7 @@ def start(
         if same is None:
             session.save(force_insert=True)
             events.log("session.started", actor=caller.actor, subject=key.id, run=run, session=session.id)
-    return describe(key, [same or session])[0], same is None
+    return describe(key, same or session), same is None
 
 
 def search(
@@ -101,12 +109,11 @@ def search(
     page = list((found.filter(created_at__lt=cursors.to_time(before)) if before else found)[: limit + 1])
     more = len(page) > limit
     next_cursor = cursors.write("sessions", cursors.from_time(page[-2].created_at)) if more else None
-    return describe(key, page[:limit]), next_cursor
+    return [describe(key, each) for each in page[:limit]], next_cursor
 
 
-def describe(key: Key, sessions: list[Session]) -> list[Described]:
-    served = naming.served_details(key, sessions)
-    return [Described(each, key.name, **details) for each, details in zip(sessions, served, strict=True)]
+def describe(key: Key, session: Session) -> Described:
+    return Described(session, key.name, **naming.open_details(key, session))
 
 
 def whose(caller: Caller, subject: str | None) -> Whose:
@@ -115,11 +122,15 @@ def whose(caller: Caller, subject: str | None) -> Whose:
     return Whose(subject)
 
 
-def key_for_writing(caller: Caller, session_id: UUID) -> Key:
-    """The key of the session's subject. Unlike a read, a write is told of an erasure."""
+def for_writing(caller: Caller, session_id: UUID) -> tuple[Session, Key]:
+    """The session, not locked yet, and its subject's key. Unlike a read, a write is told of an erasure."""
     caller.require(Scope.MEMORY)
-    _require_not_erased(caller, session_id)
-    return keys.fetch(get(caller, session_id).subject_id)
+    try:
+        session = get(caller, session_id)
+    except NotFound:
+        _require_not_erased(caller, session_id)
+        raise
+    return session, keys.fetch(session.subject_id)
 
 
 def lock(caller: Caller, key: Key, session_id: UUID, run_id: UUID | None) -> Locked:

@@ -71,13 +71,14 @@ def store(
     *,
     block: int,
     text: str,
+    labels: list[str],
     sources: Sequence[Record],
 ) -> None:
     """Writes a summary in a run of its own. The subject is locked."""
     run = runs.for_writing(caller, None, subject.id)
     record = writing.new_record(KIND, subject, place=0, category=session.category)
     version = Version(record=record, number=1, run=run, agent=caller.agent)
-    record.labels, record.size = writing.labels_in(text), contents.seal(key, version, {"summary": text})
+    record.labels, record.size = labels, contents.seal(key, version, {"summary": text})
     record.ttl_at = min(filter(None, (source.expires_at for source in sources)), default=None)
     writing.admit([record])
     record.save(force_insert=True)

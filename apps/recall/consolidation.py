@@ -27,7 +27,7 @@ from apps.memories.documents import Draft, Origin
 from apps.recall import extracts, language_model
 from apps.records import destruction, subjects, visibility
 from apps.records.destruction import Reason
-from apps.records.models import Record
+from apps.records.models import Record, Subject
 from apps.records.subjects import Whose
 from apps.vault import keys
 
@@ -41,7 +41,7 @@ Counts = dict[str, int]
 def due() -> QuerySet[Session]:
     now = timezone.now()
     to_distil = Session.objects.filter(
-        distil_until__gt=now, subject__state="active", subject__restricted=False
+        distil_until__gt=now, subject__state=Subject.State.ACTIVE, subject__restricted=False
     )
     return (sessions.live() | to_distil).filter(consolidate_at__lte=now).order_by("consolidate_at")
 
@@ -75,12 +75,15 @@ def _summarise_next(session: Session) -> Counts:
         key, list(items.of(session).filter(item__seq__range=summaries.seqs_of(block)))[::-1]
     )
     text, method = _summary_of(_said(turns))
+    text, labels = items.screen(text, session.category)
     with transaction.atomic():
         subject = subjects.lock([key.id])[key.id]
         if not (_unchanged(turns) and sessions.live().filter(id=session.id).exists()):
             return {}
         sources = [turn.record for turn in turns]
-        summaries.store(_caller(session), key, subject, session, block=block, text=text, sources=sources)
+        summaries.store(
+            _caller(session), key, subject, session, block=block, text=text, labels=labels, sources=sources
+        )
     return {method: 1}
 
 

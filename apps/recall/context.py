@@ -116,7 +116,7 @@ def _history(caller: Caller, wanted: Wanted, session_id: UUID) -> _History:
     newest = list(items.of(session)[:TURNS])
     before = accumulate((record.size for record in newest), initial=0)
     near = [r for r, used in zip(newest, before, strict=False) if used <= wanted.max_tokens * BYTES_PER_TOKEN]
-    turns = items.open_all(key, near[::-1])
+    turns = items.open_all(key, near[::-1], caller.epoch)
     current = list(summaries.of(session)[:SUMMARIES])
     starts = {record.id: summaries.seqs_of(record.summary.block or 0)[0] for record in current}
     summarised = [

@@ -106,7 +106,7 @@ class Sessions(Route):
 
         def again(result: Any) -> Response:
             session = sessions.get(self.caller, UUID(result[0]))
-            return Response(show(sessions.describe(keys.fetch(session.subject_id), [session])[0]), result[1])
+            return Response(show(sessions.describe(keys.fetch(session.subject_id), session)), result[1])
 
         return self.once(act, again)
 
