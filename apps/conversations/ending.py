@@ -17,10 +17,8 @@ from apps.access.callers import Caller
 from apps.audit import actors, events
 from apps.conversations import sessions
 from apps.conversations.models import Item, Pop, Session, Summary
-from apps.jobs import registry
-from apps.jobs.models import Job
 from apps.journal import entries, journal
-from apps.records import destruction, subjects
+from apps.records import destruction, holds, subjects
 from apps.records.destruction import Reason
 from apps.records.models import Hidden, Hold, Record, Subject
 
@@ -103,15 +101,20 @@ def _spent() -> QuerySet[Session]:
     return _ended().filter(~Exists(held), items=None, summaries=None, subject__restricted=False)
 
 
-@registry.register("sessions", "Idle and ended sessions", beats=1, backlog=lambda: _idle().count())
-def sweep(job: Job) -> Iterator[dict[str, int]]:
-    actor, chunk = actors.job("sessions"), settings.JOB_CHUNK
+def due() -> QuerySet[Record]:
+    """What a sweep would destroy that has not expired on its own account."""
+    return _records(_idle() | _ended()).exclude(holds.protected()).exclude(expires_at__lte=timezone.now())
+
+
+def sweep(actor: actors.Actor) -> Iterator[dict[str, int]]:
+    """Part of the expiry job."""
+    chunk = settings.JOB_CHUNK
     while chosen := dict(_idle().values_list("id", "subject")[:chunk]):
         with journal.decision():
             subjects.lock(chosen.values())
             if idle := list(_idle().filter(id__in=chosen).values_list("id", flat=True)):
                 journal.commit("sessions.ended", actor=actor, sessions=idle, distil=False)
-        yield {"idled_out": len(idle)}
+        yield {"idle_sessions": len(idle)}
     while _records(_ended()).exists():
         gone = destruction.destroy(
             actor=actor, records=_records(_ended()), reason=Reason.EXPIRED, limit=chunk

@@ -16,6 +16,7 @@ from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from apps.audit import actors
+from apps.conversations import ending
 from apps.jobs import registry
 from apps.jobs.models import Job
 from apps.journal import journal
@@ -39,7 +40,7 @@ def due() -> QuerySet[Record]:
     return _expired(timezone.now()).filter(_free())
 
 
-@registry.register("expiry", "Expiry", beats=1, backlog=lambda: due().count())
+@registry.register("expiry", "Expiry", beats=1, backlog=lambda: due().count() + ending.due().count())
 def sweep(job: Job) -> Iterator[dict[str, int]]:
     waiting = _expired(timezone.now()).filter(holds.held() | _free()).order_by("due_at")
     rest = waiting
@@ -47,6 +48,7 @@ def sweep(job: Job) -> Iterator[dict[str, int]]:
         yield _settle(list(chunk))
         # Going on from here passes only once over what is suspended, and over the index's dead entries.
         rest = waiting.filter(due_at__gte=max(chunk.values()))
+    yield from ending.sweep(actors.job("expiry"))
 
 
 def _settle(record_ids: list[UUID]) -> dict[str, int]:

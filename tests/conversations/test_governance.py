@@ -24,7 +24,7 @@ def hold(chat):
 
 def release(placed):
     holds.release(actor=COMMAND_LINE, hold_id=placed.id, reason="Settled")
-    for name in ("redactions", "expiry", "sessions"):
+    for name in ("redactions", "expiry"):
         run_pass(name)
 
 
@@ -51,8 +51,7 @@ def test_under_a_hold_everything_is_kept_and_no_agent_can_tell(agent, later):
         again = Chat(agent, subject=subject, ttl_seconds=60)
         seen += [again.id == chat.id, again.append("f")[0]["seq"]]
         later(hours=25)
-        for name in ("sessions", "expiry", "sessions"):
-            run_pass(name)
+        run_pass("expiry")
         seen += [agent.get(f"{again.path}/items", status=404), chat.pop(f"{subject} 1", status=404)]
         return seen, placed
 
@@ -99,8 +98,7 @@ def test_the_policy_caps_a_ttl_and_masks_on_write(agent, later):
     assert (brief.texts(), other.texts()) == (["To " + "█" * 15], ["To bob@example.com"])
     later(seconds=61)
     assert names(agent) == ["chat"]
-    for name in ("expiry", "sessions"):
-        run_pass(name)
+    run_pass("expiry")
     assert (Record.objects.count(), Session.objects.count()) == (1, 1)
 
 
@@ -150,5 +148,5 @@ def test_a_restore_brings_back_nothing_that_was_popped_cleared_or_ended(agent, k
     ended.end()
     backup.restore()
     assert (popped.texts(), cleared.texts(), names(agent)) == (["first"], [], ["cleared", "popped"])
-    run_pass("sessions")
+    run_pass("expiry")
     assert Session.objects.count() == 2

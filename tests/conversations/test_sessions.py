@@ -2,6 +2,7 @@ import pytest
 
 from apps.api.models import Receipt
 from apps.conversations.models import Pop, Session
+from apps.jobs import registry
 from apps.records.models import Record
 from tests.conversations.talking import Chat, said
 from tests.support.agents import at_once
@@ -96,8 +97,8 @@ def test_an_idle_session_is_unserved_at_once_and_then_deleted(agent, later, conf
     agent.get(f"{idle[0].path}/items", status=404)
     idle[0].append("too late", status=404)
     assert [each["id"] for each in agent.post("sessions/search", {"subject": "ada"})["sessions"]] == [busy.id]
-    assert Record.objects.count() == 5
-    run_pass("sessions")
+    assert (Record.objects.count(), registry.definitions["expiry"].backlog()) == (5, 3)
+    run_pass("expiry")
     assert (Record.objects.count(), Session.objects.count(), busy.texts()) == (2, 1, ["early", "late"])
 
 
@@ -151,7 +152,6 @@ def test_a_repeated_pop_gives_the_same_item_for_a_day(agent, later):
     assert chat.pop("k") == {"item": said("second")}
     later(hours=2)
     run_pass("expiry")
-    run_pass("sessions")
     assert (Record.objects.count(), Session.objects.count(), Pop.objects.count()) == (0, 0, 0)
 
 

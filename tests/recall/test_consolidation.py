@@ -235,18 +235,18 @@ def test_malformed_facts_lose_nothing(agent, chat, model, later, reply):
     assert run_pass("consolidation") == {"postponed": 1}
     model.answer = lambda: facts("Ada has a locker.")
     later(hours=2)
-    run_pass("sessions")
+    run_pass("expiry")
     run_pass("consolidation")
     assert "Ada has a locker." in agent.recall()
 
 
 def test_an_ended_session_waits_a_day_for_the_model_and_no_longer(chat, model, later):
     chat.end()
-    run_pass("sessions")
+    run_pass("expiry")
     assert stored("Zanzibar")
     later(hours=25)
     assert run_pass("consolidation") == {}
-    run_pass("sessions")
+    run_pass("expiry")
     assert (Record.objects.count(), Session.objects.count(), model.requests) == (0, 0, [])
 
 
