@@ -39,7 +39,8 @@ def install() -> None:
     advice = "Could not install the Python packages, which needs the network once."
     run(*pip, "--requirement", LOCK, or_else=advice)
     advice = "Could not install Memory Platform itself into .venv."
-    run(*pip, "--quiet", "--no-build-isolation", "--editable", ROOT, or_else=advice)
+    for project in (ROOT, ROOT / "client"):
+        run(*pip, "--quiet", "--no-build-isolation", "--editable", project, or_else=advice)
     STAMP.write_text(fingerprint())
 
 

@@ -1,0 +1,43 @@
+"""What calls inherit from the block around them. It follows asyncio tasks, and threads given the context."""
+
+import hashlib
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import MappingProxyType
+
+# By server and key, so that one tenant's run is never sent to another.
+_runs: ContextVar[Mapping[Hashable, str | None]] = ContextVar("runs", default=MappingProxyType({}))
+_series: ContextVar[tuple[str, Mapping[str, Iterator[int]]] | None] = ContextVar("series", default=None)
+
+
+def current_run(owner: Hashable) -> str | None:
+    return _runs.get().get(owner)
+
+
+@contextmanager
+def within(owner: Hashable, run: str | None) -> Iterator[None]:
+    token = _runs.set({**_runs.get(), owner: run})
+    try:
+        yield
+    finally:
+        _runs.reset(token)
+
+
+@contextmanager
+def once(name: str) -> Iterator[None]:
+    token = _series.set((name, defaultdict(itertools.count)))
+    try:
+        yield
+    finally:
+        _series.reset(token)
+
+
+def next_key(route: str) -> str | None:
+    """Inside `once`, a key that the same write gets again when the block is repeated."""
+    if (series := _series.get()) is None:
+        return None
+    name, counters = series
+    return hashlib.sha256(ascii([name, route, next(counters[route])]).encode()).hexdigest()

@@ -1,0 +1,129 @@
+"""Sends one request, as often as it takes, over pooled connections."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import AsyncGenerator
+from typing import Any
+from uuid import uuid4
+
+import httpx
+
+from memory_platform_client import ambient, wire
+from memory_platform_client.errors import Error, RateLimited, Unavailable
+from memory_platform_client.steps import Request
+
+logger = logging.getLogger("memory_platform_client")
+
+FIRST_PAUSE_SECONDS = 0.25
+#: A longer `Retry-After` is the caller's to decide on.
+LONGEST_PAUSE_SECONDS = 30.0
+#: How long carry-on mode leaves a server alone after finding it down.
+OUTAGE_SECONDS = 5.0
+
+
+class Connection:
+    def __init__(self, url: str, key: str, *, timeout: float, retries: int, carry_on: bool) -> None:
+        url, key = url.rstrip("/"), key.strip()
+        if not url.startswith(("http://", "https://")) or url.endswith("/v1"):
+            raise ValueError("The URL starts with http:// or https:// and has no /v1 at its end.")
+        if not (key and key.isascii() and key.isprintable()):
+            raise ValueError("The key is empty, or holds characters that no key has.")
+        self.owner = (url, key)
+        self.retries = retries
+        self.carry_on = carry_on
+        self._down_until = 0.0
+        self._options: dict[str, Any] = {
+            "base_url": f"{url}/v1/",
+            "headers": {"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
+            "timeout": httpx.Timeout(timeout, connect=min(timeout, 5.0)),
+            "verify": httpx.create_ssl_context(),  # Slow to make, so every pool shares it.
+        }
+        self._pool = httpx.Client(**self._options)
+        self._loops: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, AsyncGenerator[None]]] = {}
+
+    def send(self, request: Request) -> Any:
+        prepared, tries = self._prepare(request), 0
+        while not self._does_without(request):
+            try:
+                return wire.decode(self._pool.send(prepared))
+            except (httpx.TransportError, RateLimited, Unavailable) as failure:
+                tries += 1
+                time.sleep(self._pause(request, failure, tries))
+        return None
+
+    async def send_async(self, request: Request) -> Any:
+        prepared, tries, pool = self._prepare(request), 0, await self._async_pool()
+        while not self._does_without(request):
+            try:
+                return wire.decode(await pool.send(prepared))
+            except (httpx.TransportError, RateLimited, Unavailable) as failure:
+                tries += 1
+                await asyncio.sleep(self._pause(request, failure, tries))
+        return None
+
+    def close(self) -> None:
+        self._pool.close()
+
+    async def close_async(self) -> None:
+        if opened := self._loops.get(asyncio.get_running_loop()):
+            await opened[1].aclose()
+
+    def _prepare(self, request: Request) -> httpx.Request:
+        params = {name: value for name, value in (request.params or {}).items() if value is not None}
+        run = ambient.current_run(self.owner)
+        if run and request.in_run and not (request.body or {}).get("run"):
+            params.setdefault("run", run)
+        key = request.idempotency_key or str(uuid4())
+        return self._pool.build_request(
+            request.method,
+            request.path,
+            params=params,
+            content=None if request.body is None else wire.encode(request.body),
+            headers={} if request.method == "GET" else {"Idempotency-Key": key},
+        )
+
+    def _does_without(self, request: Request) -> bool:
+        if skipped := request.dispensable and time.monotonic() < self._down_until:
+            logger.warning(
+                "Memory Platform is down: carrying on without %s %s.", request.method, request.path
+            )
+        return skipped
+
+    def _pause(self, request: Request, failure: httpx.TransportError | Error, tries: int) -> float:
+        """How long to wait before the next try. Raises if there is to be none."""
+        error = failure if isinstance(failure, Error) else _unreachable(failure)
+        backoff = min(FIRST_PAUSE_SECONDS * 2 ** (tries - 1), LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1)
+        pause = backoff if error.retry_after is None else error.retry_after
+        expendable = self.carry_on and request.dispensable and isinstance(error, Unavailable)
+        # An agent that can do without gets one retry, which covers a pooled connection gone stale.
+        if tries <= (min(self.retries, 1) if expendable else self.retries) and pause <= LONGEST_PAUSE_SECONDS:
+            return pause
+        if not expendable:
+            raise error
+        self._down_until = time.monotonic() + OUTAGE_SECONDS
+        return 0
+
+    async def _async_pool(self) -> httpx.AsyncClient:
+        """Sockets belong to the event loop that opened them, so each loop gets a pool."""
+        loop = asyncio.get_running_loop()
+        if loop not in self._loops:
+            pool = httpx.AsyncClient(**self._options)
+            self._loops[loop] = pool, self._closing(loop, pool)
+            await anext(self._loops[loop][1])
+        return self._loops[loop][0]
+
+    async def _closing(
+        self, loop: asyncio.AbstractEventLoop, pool: httpx.AsyncClient
+    ) -> AsyncGenerator[None]:
+        # A loop has no hook for its end, but it does close the async generators that were started in it.
+        try:
+            yield
+        finally:
+            del self._loops[loop]
+            await pool.aclose()
+
+
+def _unreachable(failure: httpx.TransportError) -> Unavailable:
+    return Unavailable(f"Memory Platform cannot be reached: {type(failure).__name__}.", code="unreachable")

@@ -1,0 +1,32 @@
+from collections.abc import Sequence
+
+from memory_platform_client.binding import operation
+from memory_platform_client.replies import Token
+from memory_platform_client.steps import Request, Steps
+
+
+class Subjects:
+    @operation
+    def identify(
+        self,
+        subject: str,
+        *,
+        email: str | Sequence[str] = (),
+        phone: str | Sequence[str] = (),
+        name: str | Sequence[str] = (),
+    ) -> Steps[str]:
+        """Says how else a subject is known, so that erasure finds mentions. Returns the opaque subject id."""
+        identifiers = [
+            {"kind": kind, "value": value}
+            for kind, values in (("email", email), ("phone", phone), ("name", name))
+            for value in ([values] if isinstance(values, str) else values)
+        ]
+        reply = yield Request(
+            "POST", "subjects/identifiers", {"subject": subject, "identifiers": identifiers}
+        )
+        return str(reply["subject_id"])
+
+    @operation
+    def token(self, subject: str, *, ttl_seconds: int) -> Steps[Token]:
+        """A short-lived key that is confined to one subject."""
+        return Token.read((yield Request("POST", "tokens", {"subject": subject, "ttl_seconds": ttl_seconds})))
