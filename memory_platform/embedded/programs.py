@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from memory_platform.embedded.console import say
@@ -13,7 +14,9 @@ from memory_platform.installation import POSTGRES_MAJOR, InstallationError
 PACKAGES = [f"postgresql {POSTGRES_MAJOR}.*", "redis-server >=7,<9"]
 
 
-def ensure_installed(prefix: Path) -> Path:
+def ensure_installed(
+    prefix: Path, packages: Sequence[str] = PACKAGES, what: str = "PostgreSQL and Redis"
+) -> Path:
     """Return the folder of the programs, downloading them if this is the first time."""
     # Written last, so that an interrupted installation is never taken for a whole one.
     finished = prefix / ".installed"
@@ -24,7 +27,7 @@ def ensure_installed(prefix: Path) -> Path:
             with prefix.with_suffix(".lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not finished.exists():
-                    _install(prefix)
+                    _install(prefix, packages, what)
                     finished.touch()
         except OSError as error:
             raise InstallationError(
@@ -35,27 +38,27 @@ def ensure_installed(prefix: Path) -> Path:
     return prefix / "bin"
 
 
-def _install(prefix: Path) -> None:
+def _install(prefix: Path, packages: Sequence[str], what: str) -> None:
     channel = os.environ.get("MEMORY_PLATFORM_CONDA_CHANNEL", "conda-forge")
     downloads = prefix.with_suffix(".downloads")
     shutil.rmtree(prefix, ignore_errors=True)
-    say("Downloading PostgreSQL and Redis (first start only) ...")
+    say(f"Downloading {what} (first start only) ...")
     try:
-        asyncio.run(_download(channel, prefix, downloads))
+        asyncio.run(_download(channel, packages, prefix, downloads))
     except Exception as error:  # rattler's errors share no base class.
         cause = str(error).strip().splitlines()[-1].strip().removeprefix("Caused by: ").rstrip(".")
         raise InstallationError(
-            f"Could not download PostgreSQL and Redis, which needs the network once ({cause})."
+            f"Could not download {what}, which needs the network once ({cause})."
         ) from error
     shutil.rmtree(downloads, ignore_errors=True)
 
 
-async def _download(channel: str, prefix: Path, downloads: Path) -> None:
+async def _download(channel: str, packages: Sequence[str], prefix: Path, downloads: Path) -> None:
     import rattler  # Slow to import, and needed once.
 
     records = await rattler.solve(
         [channel],
-        PACKAGES,
+        packages,
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
