@@ -55,6 +55,7 @@ TENANT_APPS = [
     "apps.privacy",
     "apps.evidence",
     "apps.operations",
+    "apps.oversight",
     "apps.api",
     "apps.console",
 ]

@@ -14,14 +14,14 @@ from apps.console.pages import FormPage
 from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.core.errors import Invalid
-from apps.records.models import Subject
+from apps.records.models import Record, Run, Subject
 from apps.vault import identifiers
 
 
 class FindForm(forms.Form):
     identifier = forms.CharField(
         label="User id, e-mail address, phone number or name",
-        help_text="Give it in full. Letter case matters only in a user id.",
+        help_text="Give it in full. The id of a record or a run works too.",
         max_length=255,
         strip=False,
         widget=forms.TextInput({"autocomplete": "off"}),
@@ -43,11 +43,25 @@ class FindPerson(FormPage):
         return {"people": paging.page(self.request, present, "-created_at", size=25)}
 
     def act(self, data: dict[str, Any]) -> HttpResponse:
+        if page := _page_of_id(data["identifier"]):
+            return page
         found = list(Subject.objects.filter(id__in=_known_as(data["identifier"])).order_by("created_at"))
         events.log("subject.searched", actor=self.visit.actor, found=len(found))
         if len(found) == 1:
             return redirect("console:subject", found[0].id)
         return self.render(form=self.form, people=found, searched=True)
+
+
+def _page_of_id(text: str) -> HttpResponse | None:
+    """Engineers and the audit log quote the platform's own ids."""
+    try:
+        pk = UUID(text.strip())
+    except ValueError:
+        return None
+    for page, model in (("subject", Subject), ("record", Record), ("run", Run)):
+        if model._default_manager.filter(pk=pk).exists():
+            return redirect(f"console:{page}", pk)
+    return None
 
 
 def _known_as(text: str) -> set[UUID]:

@@ -1,23 +1,73 @@
+from collections.abc import Iterable
 from typing import Any
+from uuid import UUID
 
-from apps.console import extensions
+from apps.console import extensions, paging
+from apps.console.extensions import Group, Nav
 from apps.console.pages import Page
 from apps.console.permissions import Permission
+from apps.console.records import listing, reading
 from apps.console.sites import site
-from apps.records.models import Run
+from apps.console.visits import Visit
+from apps.core.encoding import Document
+from apps.records import reads, runs, subjects
+from apps.records.models import Read, Record, Run
+from apps.vault import keys
+
+
+def details_of(visit: Visit, listed: Iterable[Run], **about: Any) -> dict[UUID, Document]:
+    """The names and metadata that this role may see, of the runs whose key still exists."""
+    key_ids = {run: run.subject_id or subjects.shared_id() for run in listed if run.details}
+    if not key_ids or not visit.may(Permission.VIEW_CONTENT):
+        return {}
+    ring = keys.fetch_many(key_ids.values())
+    visit.log_view(runs=[run.id for run in key_ids], **about)
+    return {run.id: runs.open_details(ring[key_id], run) for run, key_id in key_ids.items() if key_id in ring}
+
+
+def named(visit: Visit, listed: Iterable[Run], **about: Any) -> list[tuple[Run, str | None]]:
+    """Rows for `console/records/run_table.html`."""
+    details = details_of(visit, listed, **about)
+    return [(run, details.get(run.id, {}).get("name")) for run in listed]
+
+
+@site.page("runs/", name="runs")
+class Runs(Page):
+    permission = Permission.VIEW_RECORDS
+    title = "Runs"
+    intro = "A run is one piece of work by an agent. A single write that named no run is not listed here."
+    nav = Nav(Group.PEOPLE, 40)
+    template_name = "console/records/runs.html"
+
+    def context(self) -> dict[str, Any]:
+        page = paging.page(self.request, Run.objects.filter(implicit=False), "-created_at")
+        return {"page": page, "runs": named(self.visit, page)}
 
 
 @site.page("runs/<uuid:run_id>/", name="run")
 class RunPage(Page):
     permission = Permission.VIEW_RECORDS
     title = "Run"
-    parent = "people"
-    template_name = "console/thing.html"
+    parent = "runs"
+    template_name = "console/records/run.html"
 
     def context(self) -> dict[str, Any]:
         run = self.find(Run.objects.all(), "run_id")
+        reads.fold()
+        details = details_of(self.visit, [run], run=run.id, subject=run.subject_id).get(run.id, {})
+        written = Record.objects.filter(id__in=run.versions.values("record"))
+        served = Record.objects.filter(id__in=Read.objects.filter(run_id=run.id).values("record"))
+        wrote = paging.page(self.request, written, "-created_at", size=25, parameter="wrote")
+        read = paging.page(self.request, served, "-created_at", size=25, parameter="read")
         return {
             "run": run,
+            "name": details.get("name"),
+            "metadata": reading.details(details.get("metadata", {})),
+            "children": paging.page(self.request, run.children.all(), "created_at", size=10),
+            "wrote": wrote,
+            "wrote_rows": listing.rows(self.visit, wrote, run=run.id, subject=run.subject_id),
+            "read": read,
+            "read_rows": listing.rows(self.visit, read, run=run.id, subject=run.subject_id),
             "links": extensions.actions(self.visit, run),
             "sections": extensions.sections(self.visit, run),
         }

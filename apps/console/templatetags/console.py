@@ -13,11 +13,13 @@ from django.utils import dateformat, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from apps.console import names
+from apps.console import names, wording
 from apps.console.extensions import Section
 
 register = template.Library()
 register.filter("short", names.short)
+register.filter(wording.action_name)
+register.filter(wording.code_name)
 
 
 @register.simple_block_tag

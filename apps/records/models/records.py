@@ -31,6 +31,10 @@ class Tier(models.TextChoices):
     COLD = "cold"
 
 
+#: The detectors found something in the current version, and nobody has accepted it.
+FLAGGED = ~models.Q(labels=[]) & models.Q(accepted_version__lt=models.F("version"))
+
+
 class Record(Declared):
     """What governance knows of a memory, a session item or a checkpoint. Each kind adds tables of its own."""
 
@@ -41,6 +45,7 @@ class Record(Declared):
     category = models.BigIntegerField(help_text="The keyed code of its category.")
     categories = ArrayField(models.BigIntegerField(), help_text="Those of every version and every source.")
     labels = ArrayField(models.CharField(max_length=16), default=list)
+    accepted_version = models.IntegerField(default=0, db_default=0, help_text="Staff accepted its labels.")
     hidden = models.SmallIntegerField(default=0)
     tier = models.CharField(max_length=4, choices=Tier, default=Tier.HOT)
     size = models.IntegerField(default=0, help_text="Sealed bytes of all its versions.")
@@ -63,7 +68,7 @@ class Record(Declared):
 
     impersonal = """id kind subject version category categories labels hidden tier size position revision
         created_at renewed_at ttl_at expires_at keep_until stale_at review_at parked used_at move_at read_at
-        read_count"""
+        read_count accepted_version"""
 
     class Meta:
         indexes = [
@@ -80,6 +85,7 @@ class Record(Declared):
                 fields=["stale_at"], condition=models.Q(stale_at__isnull=False), name="record_review"
             ),
             models.Index(fields=["move_at"], condition=models.Q(move_at__isnull=False), name="record_moves"),
+            models.Index(fields=["created_at"], condition=FLAGGED, name="record_flagged"),
         ]
 
 

@@ -23,6 +23,9 @@ class Subject(Declared):
 
     impersonal = "id state restricted revision created_at"
 
+    class Meta:
+        indexes = [models.Index(fields=["created_at"], name="subject_listing")]
+
     @property
     def is_open(self) -> bool:
         return self.state == self.State.ACTIVE and not self.restricted
@@ -40,7 +43,7 @@ class Run(Declared):
     UNFINISHED = (Status.RUNNING, Status.ABANDONED)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    subject = models.ForeignKey(Subject, models.PROTECT, null=True, related_name="runs")
+    subject = models.ForeignKey(Subject, models.PROTECT, null=True, related_name="runs", db_index=False)
     agent = models.CharField(max_length=100)
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children", db_index=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
@@ -65,6 +68,8 @@ class Run(Declared):
             )
         ]
         indexes = [
+            models.Index(fields=["subject", "created_at"], name="run_of_subject"),
+            models.Index(fields=["created_at"], condition=models.Q(implicit=False), name="run_listing"),
             models.Index(fields=["parent"], condition=models.Q(parent__isnull=False), name="run_children"),
             models.Index(fields=["active_at"], condition=models.Q(status="running"), name="run_silence"),
         ]

@@ -8,3 +8,22 @@ document.getElementById("menu")?.addEventListener("click", ({ currentTarget: men
 // A page that shows a job's progress carries data-refresh="SECONDS" on any element until the job ends.
 const waiting = document.querySelector("[data-refresh]");
 if (waiting) setTimeout(() => location.reload(), 1000 * waiting.dataset.refresh);
+
+// Selecting text in a [data-pick] element adds it, line by line, to the field that the attribute names.
+document.addEventListener("pointerup", () => {
+  const selection = getSelection();
+  const source = selection.anchorNode?.parentElement?.closest("[data-pick]");
+  if (!source?.contains(selection.focusNode)) return;
+  const field = document.getElementById(source.dataset.pick);
+  const lines = `${field.value}\n${selection}`.split("\n").map((line) => line.trim());
+  field.value = [...new Set(lines.filter(Boolean))].join("\n");
+});
+
+// A checkbox with data-tick-all="NAME" ticks every checkbox of that name in its form.
+for (const all of document.querySelectorAll("[data-tick-all]")) {
+  all.addEventListener("change", () => {
+    for (const box of all.form.querySelectorAll(`[name="${all.dataset.tickAll}"]`)) box.checked = all.checked;
+  });
+}
+
+document.querySelector(".graph .centre")?.scrollIntoView({ inline: "center", block: "nearest" });

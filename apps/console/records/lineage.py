@@ -1,0 +1,117 @@
+from dataclasses import dataclass
+from typing import Any
+
+from django.urls import reverse
+from django.utils.text import Truncator
+
+from apps.console import extensions
+from apps.console.extensions import Link
+from apps.console.names import short
+from apps.console.pages import Page
+from apps.console.permissions import Permission
+from apps.console.records import drawing, listing
+from apps.console.records.run import named
+from apps.console.sites import site
+from apps.console.templatetags.console import kind_name
+from apps.console.visits import Visit
+from apps.oversight import graph
+from apps.oversight.graph import Node
+from apps.records.models import Record, Run
+
+#: How far the graph goes, and how many nodes it takes in one step, at each level of "Show more".
+SIZES = {"1": (3, 12), "2": (6, 30), "3": (12, 60)}
+
+
+@dataclass(frozen=True, repr=False)
+class Box:
+    title: str
+    text: str = ""
+    url: str = ""
+    look: str = "gone"
+
+    @property
+    def line(self) -> str:
+        return Truncator(" ".join(self.text.split())).chars(26)
+
+
+class Lineage(Page):
+    permission = Permission.VIEW_RECORDS
+    title = "Lineage"
+    intro = (
+        "What led to it stands on the left, and what followed from it on the right. Choose a box to open it."
+    )
+    template_name = "console/records/lineage.html"
+
+    def centre(self) -> Node:
+        raise NotImplementedError
+
+    def context(self) -> dict[str, Any]:
+        centre = self.centre()
+        size = self.request.GET.get("size", "")
+        size = size if size in SIZES else "1"
+        depth, width = SIZES[size]
+        found = graph.around(centre, depth=depth, width=width)
+        boxes, drawn = self._boxes(list(found.steps)), drawing.draw(found)
+        gone = Box("Record", "No longer stored")
+        self.here = boxes.get(centre, gone)
+        return {
+            "graph": found,
+            "depth": depth,
+            "width": width,
+            "larger": str(int(size) + 1) if str(int(size) + 1) in SIZES else "",
+            "drawing": drawn,
+            "box_size": (drawing.WIDTH, drawing.HEIGHT),
+            "boxes": [
+                (boxes.get(node, gone), x, y, node == centre) for node, (x, y) in drawn.corners.items()
+            ],
+        }
+
+    def crumbs(self) -> list[Link]:
+        return [Link(self.here.title, self.here.url)]
+
+    def _boxes(self, nodes: list[Node]) -> dict[Node, Box]:
+        boxes = {}
+        for row in listing.rows(
+            self.visit, Record.objects.filter(id__in=[n.id for n in nodes if not n.is_run])
+        ):
+            record, hidden = row.record, listing.hidden_because(row.record)
+            boxes[Node(record.id, False)] = Box(
+                f"{kind_name(record.kind)} {short(record.id)}",
+                hidden[0][0] if hidden else row.reading.text if row.reading else f"by {row.version.agent}",
+                reverse("console:record", args=[record.id]),
+                "stopped" if hidden else "record",
+            )
+        for run, name in named(self.visit, Run.objects.filter(id__in=[n.id for n in nodes if n.is_run])):
+            boxes[Node(run.id, True)] = Box(
+                f"Run {short(run.id)}",
+                "Quarantined" if run.quarantined else f"{run.agent}: {name}" if name else run.agent,
+                reverse("console:run", args=[run.id]),
+                "run stopped" if run.quarantined else "run",
+            )
+        return boxes
+
+
+@site.page("records/<uuid:record_id>/lineage/", name="record-lineage")
+class RecordLineage(Lineage):
+    parent = "people"
+
+    def centre(self) -> Node:
+        return Node(self.find(Record.objects.all(), "record_id").id, is_run=False)
+
+
+@site.page("runs/<uuid:run_id>/lineage/", name="run-lineage")
+class RunLineage(Lineage):
+    parent = "runs"
+
+    def centre(self) -> Node:
+        return Node(self.find(Run.objects.all(), "run_id").id, is_run=True)
+
+
+@extensions.action(Record, Permission.VIEW_RECORDS, order=10)
+def lineage_of_record(visit: Visit, record: Record) -> Link:
+    return Link("Lineage", reverse("console:record-lineage", args=[record.id]))
+
+
+@extensions.action(Run, Permission.VIEW_RECORDS, order=10)
+def lineage_of_run(visit: Visit, run: Run) -> Link:
+    return Link("Lineage", reverse("console:run-lineage", args=[run.id]))

@@ -1,0 +1,73 @@
+"""Rows for `console/records/table.html`, in a fixed number of queries."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F
+from django.utils import timezone
+
+from apps.console.extensions import Tone
+from apps.console.permissions import Permission
+from apps.console.records import reading
+from apps.console.records.reading import Reading
+from apps.console.visits import Visit
+from apps.records import contents
+from apps.records.models import Hidden, Record, Version
+
+LABELS = {
+    "email": "E-mail address",
+    "phone": "Phone number",
+    "card": "Card number",
+    "iban": "Bank account",
+    "national_id": "National id",
+    "ip": "IP address",
+    "credential": "Password or key",
+}
+_HIDDEN: dict[Hidden, tuple[str, Tone]] = {
+    Hidden.DELETED: ("Deleted, but kept", "warning"),
+    Hidden.RESTRICTED: ("Restricted", "warning"),
+    Hidden.QUARANTINED: ("Quarantined", "danger"),
+    Hidden.REDACTION: ("Redaction waiting", "warning"),
+    Hidden.ERASURE: ("Erasure waiting", "danger"),
+    Hidden.WITHDRAWN: ("Withdrawn", "warning"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Row:
+    record: Record
+    version: Version
+    #: None for a role that sees no content, and for a checkpoint.
+    reading: Reading | None
+
+    @property
+    def badges(self) -> list[tuple[str, Tone]]:
+        return badges(self.record)
+
+
+def rows(visit: Visit, records: Iterable[Record], **about: Any) -> list[Row]:
+    """Logs the view of what it opens. `about` is the `subject` or `run` whose page this is."""
+    listed = list(records)
+    current = {
+        each.record_id: each for each in contents.versions_of(listed).filter(number=F("record__version"))
+    }
+    readings: dict[UUID, Reading] = {}
+    if visit.may(Permission.VIEW_CONTENT):
+        opened = contents.open_versions(each for each in current.values() if each.record.kind != "checkpoint")
+        readings = {each.record.id: reading.of(each) for each in opened}
+        if readings:
+            visit.log_view(records=readings, **about)
+    return [Row(each, current[each.id], readings.get(each.id)) for each in listed if each.id in current]
+
+
+def hidden_because(record: Record) -> list[tuple[str, Tone]]:
+    reasons = [badge for flag, badge in _HIDDEN.items() if record.hidden & flag]
+    expired = record.expires_at is not None and record.expires_at <= timezone.now()
+    return [("Expired", "warning"), *reasons] if expired and not record.hidden & Hidden.DELETED else reasons
+
+
+def badges(record: Record) -> list[tuple[str, Tone]]:
+    found: list[tuple[str, Tone]] = [(LABELS.get(label, label), "info") for label in record.labels]
+    return hidden_because(record) + found

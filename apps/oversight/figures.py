@@ -1,0 +1,82 @@
+"""The figures on Home. A job counts them, so that the page costs the same at any size."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+from django.db.models import Case, Count, Q, Sum, When
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from apps.audit.models import Event
+from apps.jobs import registry
+from apps.jobs.models import Job, Schedule
+from apps.oversight.models import Day, Stock
+from apps.records.models import Record
+from apps.tenants.context import current_tenant
+
+JOB = "figures"
+DAYS = 30
+#: Each age with the days at which it ends. The last has no end.
+AGES = (
+    ("Under a week", 7),
+    ("1 to 4 weeks", 28),
+    ("1 to 3 months", 91),
+    ("3 to 12 months", 365),
+    ("Over a year", 0),
+)
+
+_WRITES = ("memory.created", "memory.updated", "session.appended", "session.summarised", "checkpoint.saved")
+_READS = r"\.(read|searched|listed|assembled)$"
+
+
+def counted_at() -> datetime | None:
+    return Schedule.objects.filter(name=JOB).values_list("succeeded_at", flat=True).first()
+
+
+def recent_days() -> list[Day]:
+    """The last `DAYS` days, oldest first, with none left out."""
+    wanted = _last_days()
+    known = Day.objects.in_bulk(wanted)
+    return [known.get(day) or Day(day=day) for day in wanted]
+
+
+def _last_days() -> list[date]:
+    today = timezone.localdate(timezone=ZoneInfo(current_tenant().time_zone))
+    return [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
+
+
+@registry.register(JOB, "Figures for Home", beats=5)
+def _count(job: Job) -> Iterator[dict[str, int]]:
+    _count_stock()
+    yield {}
+    # The last day that was counted was not over then.
+    unfinished = Day.objects.order_by("day").values_list("day", flat=True).last() or date.min
+    for day in _last_days():
+        if day >= unfinished:
+            _count_day(day)
+            yield {}
+
+
+def _count_stock() -> None:
+    now = timezone.now()
+    younger = [When(created_at__gt=now - timedelta(days), then=n) for n, (_, days) in enumerate(AGES[:-1])]
+    groups = Record.objects.values("kind", "tier", age=Case(*younger, default=len(AGES) - 1))
+    counted = [Stock(**group) for group in groups.annotate(count=Count("*"))]
+    with transaction.atomic():
+        Stock.objects.all().delete()
+        Stock.objects.bulk_create(counted)
+
+
+def _count_day(day: date) -> None:
+    def records_in(events: Q) -> Coalesce:
+        return Coalesce(Sum("records__len", filter=events), 0)
+
+    start = datetime.combine(day, time.min, ZoneInfo(current_tenant().time_zone))
+    totals = Event.objects.filter(at__gte=start, at__lt=start + timedelta(days=1)).aggregate(
+        written=records_in(Q(action__in=_WRITES)),
+        read=records_in(Q(action__regex=_READS, actor__startswith="agent:")),
+        destroyed=records_in(Q(action="records.destroyed")),
+    )
+    Day(day=day, **totals).save()

@@ -1,0 +1,132 @@
+from apps.audit.models import Event
+from apps.oversight import figures
+from apps.oversight.models import Day
+from tests.support.background import run_pass
+
+
+def converse(agent, *items, subject="ada", name="support chat"):
+    session = agent.post("sessions", {"subject": subject, "name": name})["id"]
+    written = agent.post(f"sessions/{session}/items", {"items": list(items)})["items"]
+    return session, [each["id"] for each in written]
+
+
+def test_a_persons_memories_are_listed_with_the_run_that_wrote_each(agent, staff):
+    run = agent.start_run()
+    memory = agent.remember("Likes tea.", run=run)
+    agent.remember("Likes coffee.", subject="bob")
+    reviewer = staff("reviewer")
+    for page in ("subject", "subject-memories"):
+        shown = reviewer.read(page, memory["subject_id"])
+        assert f"Likes tea. assistant Run {run[:8]}" in shown
+        assert "coffee" not in shown
+    views = Event.objects.filter(action="content.viewed", actor=reviewer.actor, records=[memory["id"]])
+    assert views.count() == 2
+    assert f"Viewed by staff · Record {memory['id'][:8]} {reviewer.user.email}" in reviewer.read(
+        "subject-trail", memory["subject_id"]
+    )
+
+
+def test_a_records_page_shows_its_versions_readers_and_trail(agent, make_agent, staff):
+    memory = agent.remember("Lives in Leeds.", metadata={"source": {"form": "sign-up"}})
+    agent.patch(f"memories/{memory['id']}", {"content": "Lives in York."})
+    make_agent("billing").search("home")
+    shown = staff("reviewer").read("record", memory["id"])
+    assert "Version 2 Current Lives in York." in shown
+    assert "Version 1 Lives in Leeds." in shown
+    assert "Metadata › source › form sign-up" in shown
+    assert "Memories searched billing (agent)" in shown
+    assert "Lives in York. 2 versions" in staff("reviewer").read("subject", memory["subject_id"])
+    assert "Lives in York. billing" in staff("reviewer").read("subject-reads", memory["subject_id"])
+
+
+def test_a_transcript_reads_as_a_conversation_whatever_the_framework(agent, staff):
+    session, _ = converse(
+        agent,
+        {"role": "user", "content": "Where is my parcel?"},
+        {"type": "function_call", "name": "track", "arguments": "parcel 7"},
+        {"role": "assistant", "content": [{"type": "output_text", "text": "It arrives today."}]},
+    )
+    shown = staff("reviewer").read("transcript", session)
+    places = [shown.index(each) for each in ("Where is my parcel?", "Name track", "It arrives today.")]
+    assert places == sorted(places)
+    assert "{" not in shown
+
+
+def test_a_runs_page_shows_what_it_read_and_wrote(agent, staff):
+    agent.remember("Likes tea.")
+    run = agent.start_run(name="nightly", metadata={"ticket": 41})
+    agent.search("tea", run=run)
+    saved = agent.post(f"runs/{run}/checkpoints", {"state": {"step": "brewing"}, "parent": None})
+    reviewer = staff("reviewer")
+    wrote, read = reviewer.read("run", run).split("What it read")
+    assert "nightly" in wrote and "Ticket 41" in wrote and f"Checkpoint {saved['id'][:8]}" in wrote
+    assert "Likes tea." in read
+    assert "State › step brewing" in reviewer.read("record", saved["id"])
+    assert reviewer.post("people", identifier=run).request["PATH_INFO"] == f"/admin/runs/{run}/"
+
+
+def test_paging_reaches_every_record_once_even_when_their_times_are_equal(agent, staff):
+    batch = [{"subject": "ada", "content": f"Fact number {n}."} for n in range(60)]
+    subject_id = agent.post("memories/batch", {"memories": batch})["memories"][0]["subject_id"]
+    reviewer = staff("reviewer")
+    first = reviewer.get("subject-memories", subject_id)
+    second = reviewer.get(first.context_data["page"].next_url)
+    assert all((first.content + second.content).count(each["content"].encode()) == 1 for each in batch)
+    assert not second.context_data["page"].next_url
+    assert "damaged" in reviewer.read("subject-memories", subject_id, query={"after": "x~y"}, status=400)
+
+
+def test_lineage_follows_reads_as_well_as_sources_and_says_where_it_stops(agent, staff):
+    first = agent.remember("Step 0.")
+    run = agent.start_run()
+    earlier = agent.remember("Written before the read.", run=run)
+    agent.get(f"memories/{first['id']}?run={run}")
+    chain = [agent.remember("Step 1.", run=run)]
+    for n in (2, 3):
+        chain.append(agent.remember(f"Step {n}.", derived_from=[chain[-1]["id"]]))
+    reviewer = staff("reviewer")
+    page = reviewer.get("record-lineage", first["id"]).content.decode()
+    assert all(f'/{each}/"' in page for each in (first["run"], run, chain[0]["id"], chain[1]["id"]))
+    assert earlier["id"] not in page and chain[2]["id"] not in page
+    assert "stops after 3 steps" in page
+    deeper = reviewer.read("record-lineage", first["id"], query={"size": "2"})
+    assert "Step 3." in deeper and "not all of it" not in deeper
+    agent.delete(f"memories/{chain[1]['id']}")
+    assert "No longer stored" in reviewer.read("record-lineage", chain[2]["id"])
+
+
+def test_lineage_says_when_a_step_has_more_than_it_shows(agent, staff):
+    run = agent.start_run()
+    agent.post(
+        "memories/batch", {"memories": [{"subject": "ada", "content": f"{n}", "run": run} for n in range(13)]}
+    )
+    assert "at most 12 boxes" in staff("auditor").read("run-lineage", run)
+
+
+def test_a_flag_is_accepted_only_for_the_version_that_was_seen(agent, staff):
+    seen, changed = (agent.remember(f"Write to {name}@example.org.") for name in ("ada", "bob"))
+    agent.remember("Likes tea.")
+    reviewer = staff("reviewer")
+    assert "Flagged content 2" in reviewer.read("index")
+    assert "Nothing is flagged" in reviewer.read("flagged", query={"label": "card"})
+    agent.patch(f"memories/{changed['id']}", {"content": "Write to eve@example.org."})
+    shown = reviewer.submit("accept-flags", records=[f"{seen['id']}:1", f"{changed['id']}:1"])
+    assert "Accepted 1 of 2" in shown and "eve@" in shown and "ada@" not in shown
+    assert "Tick the records" in reviewer.submit("accept-flags", records=["nonsense"])
+
+
+def test_home_charts_what_was_written_read_and_deleted(agent, staff, later):
+    old = agent.remember("Likes tea.")
+    later(days=10)
+    converse(agent, {"role": "user", "content": "Hello"}, {"role": "user", "content": "Anyone?"})
+    run_pass(figures.JOB)
+    agent.search("tea")
+    agent.delete(f"memories/{old['id']}")
+    assert "Under a week 2 1 to 4 weeks 1" in bars(staff("auditor"))
+    run_pass(figures.JOB)
+    days = Day.objects.order_by("day").values_list("written", "read", "destroyed")
+    assert [day for day in days if any(day)] == [(1, 0, 0), (2, 1, 1)]
+
+
+def bars(member):
+    return " ".join(f"{bar.label} {bar.total}" for bar in member.get("index").context_data["ages"])

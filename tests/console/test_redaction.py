@@ -1,0 +1,88 @@
+import json
+import re
+from uuid import UUID
+
+from apps.audit.actors import COMMAND_LINE
+from apps.audit.models import Event
+from apps.records import holds
+from tests.console.test_records import converse
+from tests.support.inspection import opened_versions
+
+
+def redact(member, record_id, **form):
+    return member.submit("redact", record_id, **{"reason": "sensitive", "step": "redact", **form})
+
+
+def test_a_passage_goes_from_every_version_and_spelling_after_a_preview(agent, staff):
+    memory = agent.remember("Dr Müller treats her.", metadata={"by": "MU\u0308LLER"})
+    agent.patch(f"memories/{memory['id']}", {"content": "She left müller's practice."})
+    reviewer = staff("reviewer")
+    preview = redact(reviewer, memory["id"], text="Müller", step="")
+    assert "Dr Müller treats her. Dr ██████ treats her." in preview
+    assert agent.recall("müller", mode="keyword")
+
+    assert "Redacted 1 record." in redact(reviewer, memory["id"], text="Müller")
+    assert agent.recall() == ["She left ██████'s practice."]
+    assert agent.recall("müller", mode="keyword") == []
+    assert not any(b"ller" in each.lower() for each in opened_versions())
+    assert Event.objects.get(action="record.redacted", actor=reviewer.actor).detail["reason"] == "sensitive"
+    assert f"Redacted (sensitive) {reviewer.user.email}" in reviewer.read("record", memory["id"])
+
+
+def test_whole_words_spare_longer_ones(agent, staff):
+    memory = agent.remember("Ann takes annual leave.")
+    redact(staff("reviewer"), memory["id"], text="Ann", whole_words="on")
+    assert agent.recall() == ["███ takes annual leave."]
+
+
+def test_text_that_is_not_there_is_an_error_and_nothing_changes(agent, staff):
+    memory, reviewer = agent.remember("Likes tea."), staff("reviewer")
+    assert "line 2 is not in this record" in redact(reviewer, memory["id"], text="tea\ncoffee", status=400)
+    assert "Select, type or tick" in redact(reviewer, memory["id"], text=" ", status=400)
+    assert agent.recall() == ["Likes tea."]
+
+
+def test_a_suggestion_is_accepted_in_a_message(agent, staff):
+    session, [item] = converse(agent, {"role": "user", "content": "Card 4111 1111 1111 1111, thanks"})
+    reviewer = staff("reviewer")
+    [place] = re.findall(r'name="suggested" value="([^"]+)"', reviewer.get("redact", item).content.decode())
+    redact(reviewer, item, suggested=[place])
+    assert agent.get(f"sessions/{session}/items")["items"][0]["item"]["content"] == f"Card {'█' * 19}, thanks"
+
+
+def test_derived_records_are_offered_and_only_the_ticked_ones_change(agent, staff):
+    source = agent.remember("Has diabetes.")
+    ticked, spared, reworded = (
+        agent.remember(text, derived_from=[source["id"]])
+        for text in ("Diet for diabetes.", "Reads about diabetes.", "Takes insulin.")
+    )
+    unrelated = agent.remember("Donates to diabetes research.")
+    reviewer = staff("reviewer")
+    same, other = redact(reviewer, source["id"], text="diabetes", step="").split("without this text")
+    assert ticked["id"][:8] in same and spared["id"][:8] in same and reworded["id"][:8] in other
+    redact(reviewer, source["id"], text="diabetes", copies=[ticked["id"], unrelated["id"]])
+    assert [each for each in agent.recall() if "diabetes" in each] == [
+        unrelated["content"],
+        spared["content"],
+    ]
+
+
+def test_the_other_checkpoints_of_a_thread_are_offered(agent, staff):
+    run = agent.start_run()
+    first = agent.post(f"runs/{run}/checkpoints", {"state": {"pin": "secret-7"}, "parent": None})["id"]
+    second = agent.post(f"runs/{run}/checkpoints", {"state": ["secret-7", 2], "parent": first})["id"]
+    reviewer = staff("reviewer")
+    assert f"Also redact Checkpoint {second[:8]}" in redact(reviewer, first, text="secret-7", step="")
+    assert "Redacted 2 records." in redact(reviewer, first, text="secret-7", copies=[second])
+    assert "secret" not in json.dumps(
+        [agent.get(f"runs/{run}/checkpoints/{each}") for each in (first, second)]
+    )
+
+
+def test_a_held_record_is_hidden_and_not_altered(agent, staff):
+    memory, reviewer = agent.remember("Has diabetes."), staff("reviewer")
+    holds.place(actor=COMMAND_LINE, reason="Dispute", records=[UUID(memory["id"])])
+    assert "must be kept as it is" in redact(reviewer, memory["id"], text="diabetes", step="")
+    shown = redact(reviewer, memory["id"], text="diabetes")
+    assert "Redaction waiting" in shown and "Has diabetes." in shown
+    assert agent.recall() == []

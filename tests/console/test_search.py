@@ -1,0 +1,50 @@
+from apps.jobs import running
+from apps.jobs.models import Job
+from apps.oversight.models import Hit, Search
+from apps.records.models import Version
+from tests.console.test_records import converse
+from tests.support.background import run_pass, work
+from tests.support.databases import Snapshot
+from tests.support.inspection import spellings
+
+
+def test_a_search_finds_every_kind_and_old_versions_and_shows_its_progress(agent, outsider, staff, configure):
+    configure(JOB_CHUNK=2)
+    old = agent.remember("Works with Zoë Quartermain.")
+    agent.patch(f"memories/{old['id']}", {"content": "Works alone."})
+    converse(agent, {"role": "user", "content": "Ask QUARTERMAIN."}, subject="bob")
+    agent.post(f"runs/{agent.start_run()}/checkpoints", {"state": {"to": "quartermain"}, "parent": None})
+    agent.remember("Likes tea.")
+    outsider.remember("Quartermain is our customer.")
+    officer = staff("privacy-officer")
+    results = officer.post("search", term="Quartermain").request["PATH_INFO"]
+    assert "Waiting to start" in officer.read(results)
+    running.run(Job.objects.get().id, seconds=0)
+    assert "Searched 2 of about 4 records" in officer.read(results)
+    work()
+    shown = officer.read(results)
+    assert "Found in 3 of 4 records" in shown
+    assert "Works with Zoë Quartermain. In an earlier version" in shown and "Ask QUARTERMAIN." in shown
+    stored = b"".join(Snapshot("default").rows.values())
+    assert not any(each in stored for each in spellings("Quartermain"))
+
+
+def test_a_damaged_record_is_declared_and_stops_nothing(agent, staff):
+    damaged, _ = agent.remember("Likes tea."), agent.remember("Likes green tea.")
+    Version.objects.filter(record=damaged["id"]).update(document=b"\x01" + bytes(40))
+    officer = staff("privacy-officer")
+    results = officer.post("search", term="tea").request["PATH_INFO"]
+    work()
+    shown = officer.read(results)
+    assert "Found in 1 of 2" in shown and "may hold it too: 1" in shown
+
+
+def test_a_search_is_gone_after_a_day(agent, staff, later):
+    agent.remember("Likes tea.")
+    results = staff("privacy-officer").post("search", term="tea").request["PATH_INFO"]
+    work()
+    assert Hit.objects.exists()
+    later(hours=25)
+    staff("privacy-officer").get(results, status=404)
+    run_pass("old-searches")
+    assert not Search.objects.exists() and not Hit.objects.exists()
