@@ -12,7 +12,16 @@ from memory_platform.installation import InstallationError
 
 PROGRAM = "memory-platform"
 OWN_COMMANDS = {"up", "status", "web", "worker", "beat"}
-NEED_NO_SERVERS = {"help", "version", "--version", "check", "makemigrations", "collectstatic", "spectacular"}
+NEED_NO_SERVERS = {
+    "help",
+    "version",
+    "--version",
+    "check",
+    "makemigrations",
+    "collectstatic",
+    "spectacular",
+    "fetch_models",
+}
 WORK_ON_AN_EMPTY_FOLDER = {"prepare", "migrate", "restore"}
 
 

@@ -3,7 +3,10 @@
 import json
 import logging
 import traceback
+from contextvars import ContextVar
 from datetime import UTC, datetime
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
 def describe(error: BaseException | None) -> list[dict[str, object]]:
@@ -25,6 +28,8 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "message": self._message(record),
         }
+        if current := request_id.get():
+            line["request"] = current
         if record.exc_info:
             line["error"] = describe(record.exc_info[1])
         return json.dumps(line)

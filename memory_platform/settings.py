@@ -23,6 +23,18 @@ HOST = env.text("HOST", "localhost")
 PORT = env.number("PORT", 8000)
 ALLOWED_HOSTS = [f".{HOST}", "localhost", "127.0.0.1", "[::1]", *env.words("ALLOWED_HOSTS")]
 
+# Any host but localhost is taken to lie behind a TLS proxy that sets X-Forwarded-Proto.
+
+HTTPS = bool(env.number("HTTPS", int(HOST != "localhost")))
+if HTTPS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    # Probes and agents may come from inside the network, and a redirect cannot take back a key already sent.
+    SECURE_REDIRECT_EXEMPT = [r"^(v1/|mcp$|healthz$|readyz$|metrics$)"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+METRICS_TOKEN = env.text("METRICS_TOKEN")
+
 # Apps
 
 SHARED_APPS = [
@@ -62,6 +74,7 @@ TENANT_APPS = [
 INSTALLED_APPS = SHARED_APPS + TENANT_APPS
 
 MIDDLEWARE = [
+    "memory_platform.middleware.ObservingMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from apps.access.callers import Caller
+from apps.access.callers import Caller, Rate
 from apps.access.models import Agent, ApiKey, Scope
 from apps.audit import events
 from apps.audit.actors import Actor, agent
@@ -45,6 +45,7 @@ def issue(
     scopes: Sequence[str] = (Scope.MEMORY,),
     subject: str | None = None,
     denied_categories: Sequence[str] = (),
+    rate_limit: int | None = None,
 ) -> str:
     """Returns the new key, which cannot be shown again."""
     if not _AGENT_NAME.fullmatch(agent_name):
@@ -53,7 +54,9 @@ def issue(
         raise Invalid(f"Choose from {', '.join(Scope)}.", field="scope")
     if subject is not None and not set(scopes) <= {Scope.MEMORY, Scope.READ}:
         raise Invalid("A key confined to a subject takes only memory or memory:read.", field="scope")
-    key = ApiKey(scopes=sorted(set(scopes)))
+    if rate_limit is not None and not 1 <= rate_limit < 2**31:
+        raise Invalid("Must be at least one request a minute.", field="rate_limit")
+    key = ApiKey(scopes=sorted(set(scopes)), rate_limit=rate_limit)
     key.denied = [category_code(names.checked(name, "category")) for name in denied_categories]
     if denied_categories:
         key.denied_names = keys.shared().seal_json({"names": list(denied_categories)}, key.id.bytes)
@@ -83,8 +86,16 @@ def authenticate(secret: str) -> Caller:
     if _has_ended(key) or (key.parent is not None and _has_ended(key.parent)):
         events.log("refused", actor=agent(key.agent.name), code=Unauthenticated.code, key=key.id)
         raise Unauthenticated("The API key has been revoked or has expired.")
+    root = key.parent or key
+    rate = Rate(root.id, root.rate_limit) if root.rate_limit else None
     return Caller(
-        key.agent.name, frozenset(key.scopes), frozenset(key.denied), key.subject_id, key.id, standing.epoch
+        key.agent.name,
+        frozenset(key.scopes),
+        frozenset(key.denied),
+        key.subject_id,
+        key.id,
+        standing.epoch,
+        rate,
     )
 
 

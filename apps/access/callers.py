@@ -7,6 +7,13 @@ from apps.core.errors import Forbidden
 
 
 @dataclass(frozen=True)
+class Rate:
+    #: Whose allowance is spent: a token spends that of the key that made it.
+    key_id: UUID
+    per_minute: int
+
+
+@dataclass(frozen=True)
 class Caller:
     """An agent, and what its key allows."""
 
@@ -18,6 +25,7 @@ class Caller:
     key_id: UUID | None = None
     #: From the journal check that admitted the caller: see `journal.Standing`.
     epoch: str = ""
+    rate: Rate | None = None
 
     @property
     def actor(self) -> actors.Actor:

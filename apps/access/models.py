@@ -90,8 +90,9 @@ class ApiKey(Declared):
     denied_names = SealedField(null=True)
     subject_id = models.UUIDField(null=True, db_index=True, help_text="The one subject it is confined to.")
     parent = models.ForeignKey("self", models.CASCADE, null=True, help_text="The key that made this token.")
+    rate_limit = models.PositiveIntegerField(null=True, help_text="Requests a minute, with its tokens.")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
 
-    impersonal = "id agent hint scopes denied subject_id parent created_at expires_at revoked_at"
+    impersonal = "id agent hint scopes denied subject_id parent rate_limit created_at expires_at revoked_at"

@@ -3,6 +3,7 @@ from rest_framework.request import Request
 
 from apps.access import api_keys
 from apps.access.callers import Caller
+from apps.api import rate_limits
 from apps.core.errors import Unauthenticated
 
 
@@ -15,4 +16,6 @@ def bearer(request: Request) -> str:
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Caller]:
-        return None, api_keys.authenticate(bearer(request))
+        caller = api_keys.authenticate(bearer(request))
+        rate_limits.admit(caller)
+        return None, caller

@@ -16,8 +16,6 @@ from apps.core.errors import Invalid, NotFound, Problem, Unavailable
 
 logger = logging.getLogger(__name__)
 
-RETRY_AFTER_SECONDS = 2
-
 
 def respond(problem: Problem) -> JsonResponse:
     detail = f"{problem.field}: {problem.detail}" if problem.field else problem.detail
@@ -35,7 +33,7 @@ def respond(problem: Problem) -> JsonResponse:
     if problem.status == 401:
         response["WWW-Authenticate"] = "Bearer"
     if problem.status in (429, 503):
-        response["Retry-After"] = RETRY_AFTER_SECONDS
+        response["Retry-After"] = problem.retry_after
     return response
 
 

@@ -7,6 +7,8 @@ A message names the cause and never quotes stored text, so it is safe to show an
 class Problem(Exception):
     status = 400
     code = "invalid"
+    #: Seconds after which a 429 or a 503 is worth another try.
+    retry_after = 2
 
     def __init__(self, detail: str, *, code: str = "", field: str = "") -> None:
         super().__init__(detail)
@@ -47,6 +49,11 @@ class Gone(Problem):
 class TooLarge(Problem):
     status = 413
     code = "too_large"
+
+
+class TooMany(Problem):
+    status = 429
+    code = "rate_limited"
 
 
 class Unavailable(Problem):

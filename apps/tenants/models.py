@@ -34,4 +34,5 @@ class Tenant(Declared, TenantMixin):  # type: ignore[misc]
 
     @property
     def admin_url(self) -> str:
-        return f"http://{self.slug}.{settings.HOST}:{settings.PORT}/admin/"
+        host = f"{self.slug}.{settings.HOST}"
+        return f"https://{host}/admin/" if settings.HTTPS else f"http://{host}:{settings.PORT}/admin/"

@@ -27,6 +27,15 @@ TEST_SERVICES = {"DATABASE_URL", "VAULT_DATABASE_URL", "REDIS_URL", "DJANGO_SETT
 STOP_WHEN_STDIN_CLOSES = 'read dismissed || kill "$0"'
 
 
+def outside_environment():
+    """This process's environment, without the servers and settings of the tests."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name in INHERITED or not (name.startswith("MEMORY_PLATFORM_") or name in TEST_SERVICES)
+    }
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -58,12 +67,7 @@ class Platform:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.command = command
-        self.env = {
-            name: value
-            for name, value in os.environ.items()
-            if name in INHERITED or not (name.startswith("MEMORY_PLATFORM_") or name in TEST_SERVICES)
-        }
-        self.env |= {"MEMORY_PLATFORM_DATA_DIR": str(self.data_dir), **(env or {})}
+        self.env = outside_environment() | {"MEMORY_PLATFORM_DATA_DIR": str(self.data_dir), **(env or {})}
         self.process = None
         self.first_greeting = ""
         self._stdout = self.scratch / "stdout"

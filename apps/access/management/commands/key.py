@@ -26,6 +26,9 @@ class Command(commands.Command):
         create.add_argument("--scope", action="append", choices=Scope.values, help="default: memory")
         create.add_argument("--subject", metavar="ID", help="confine the key to one person")
         create.add_argument("--deny-category", action="append", default=[], metavar="CATEGORY")
+        create.add_argument(
+            "--rate-limit", type=int, metavar="N", help="requests a minute (default: no limit)"
+        )
         listing = actions.add_parser("list", help="list the keys in force")
         revoke = actions.add_parser("revoke", help="revoke a key and its tokens")
         revoke.add_argument("id", type=UUID, help="from `key list`")
@@ -40,6 +43,7 @@ class Command(commands.Command):
                 scopes=options["scope"] or [Scope.MEMORY],
                 subject=options["subject"],
                 denied_categories=options["deny_category"],
+                rate_limit=options["rate_limit"],
             )
         self.stdout.write(secret)
 

@@ -1,6 +1,7 @@
 import json
 from typing import Any
 
+from django.core.management.base import CommandError, CommandParser
 from django.db import Error as DatabaseError
 
 from apps.core import commands
@@ -11,7 +12,10 @@ from apps.tenants.context import active_tenants, entered
 class Command(commands.Command):
     help = "Prints, as JSON, the jobs that are overdue or failing. `status` includes it."
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--check", action="store_true", help="exit with 1 if a job is overdue")
+
+    def handle(self, *args: Any, check: bool, **options: Any) -> None:
         self.overdue: list[dict[str, Any]] = []
         self.failing: list[dict[str, Any]] = []
         for tenant in active_tenants():
@@ -22,6 +26,8 @@ class Command(commands.Command):
                 self.failing.append({"tenant": tenant.slug, "job": None, "error": type(error).__name__})
         jobs = {"ok": not (self.overdue or self.failing), "overdue": self.overdue, "failing": self.failing}
         self.stdout.write(json.dumps({"jobs": jobs}))
+        if check and self.overdue:
+            raise CommandError("A scheduled job is overdue.")
 
     def examine(self, slug: str) -> None:
         for each in health.report():

@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from apps.core import commands
+from apps.recall import tokenizer
+from apps.text import embedding
+
+
+class Command(commands.Command):
+    help = "Downloads the embedding model and the tokenizer, so that serving needs no network."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            embedding.download()
+        except embedding.EmbedderUnavailable as error:
+            raise CommandError(str(error)) from None
+        if tokenizer.current() is tokenizer.BYTES:
+            raise CommandError(f"The tokenizer {settings.TOKENIZER} could not be downloaded.")

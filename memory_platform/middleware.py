@@ -1,0 +1,49 @@
+"""What surrounds every request: an id, a measurement, and a prompt answer when a database is away."""
+
+import logging
+import time
+from collections.abc import Callable
+from http import HTTPMethod
+from uuid import uuid4
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+
+from apps.api import metrics, problems
+from apps.core.errors import Unavailable
+from memory_platform import logs
+
+logger = logging.getLogger("memory_platform.requests")
+
+
+class ObservingMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        # Always our own: an id that a client chose could carry personal data into the log.
+        request_id = uuid4().hex
+        token, started = logs.request_id.set(request_id), time.perf_counter()
+        try:
+            response = self.get_response(request)
+            response["X-Request-Id"] = request_id
+            self._observe(request, response.status_code, time.perf_counter() - started)
+            return response
+        finally:
+            logs.request_id.reset(token)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OperationalError | InterfaceError | Unavailable):
+            return None
+        logger.error("A page could not be served", exc_info=error)
+        problem = problems.as_problem(error)
+        headers = {"Retry-After": str(problem.retry_after)}
+        return HttpResponse(problem.detail, status=503, content_type="text/plain", headers=headers)
+
+    def _observe(self, request: HttpRequest, status: int, seconds: float) -> None:
+        method = request.method if request.method in HTTPMethod.__members__ else "OTHER"
+        route = f"/{request.resolver_match.route}" if request.resolver_match else "other"
+        if settings.METRICS_TOKEN:
+            metrics.request_seconds.labels(method, route, status).observe(seconds)
+        logger.info("%s %s %d in %.1f ms", method, route, status, seconds * 1000)
