@@ -8,7 +8,6 @@ from apps.checkpoints.parts import Value
 from apps.core.encoding import Document
 from apps.records import policies, writing
 from apps.records.policies import Action
-from apps.text import detectors
 from apps.vault.tenant_keys import category_code
 
 
@@ -45,33 +44,22 @@ class NewWrites(Arrival):
     indexes: list[int]
 
 
-def screen(states: list[NewState], writes: list[NewWrites]) -> None:
-    """Sets labels, and masks what the policy masks. Call it before taking a lock.
+def label(states: list[NewState], writes: list[NewWrites]) -> None:
+    """Call this before taking a lock.
 
     A state repeats what earlier writes brought, so it is searched only if the policy acts on what is found.
     """
+    for each in writes:
+        each.labels = writing.labels_in(_texts(each))
+    if states and _policy_acts():
+        for state in states:
+            state.labels = writing.labels_in([*_texts(state), state.metadata])
+
+
+def _texts(arrival: Arrival) -> list[str]:
+    return [text for _, value in arrival.values for _, text in opaque.search(value).texts]
+
+
+def _policy_acts() -> bool:
     rules = policies.in_force().rules(parts.KIND, category_code(parts.CATEGORY))
-    acts = any(action != Action.FLAG for action in rules.on_label.values())
-    for arrival in [*writes, *(states if acts else ())]:
-        screened = [_screened(value, rules.labels(Action.MASK)) for _, value in arrival.values]
-        arrival.labels = [label for _, labels in screened for label in labels]
-        arrival.values = [
-            Sent(sent.channel, value) for sent, (value, _) in zip(arrival.values, screened, strict=True)
-        ]
-    for state in states if acts else ():
-        labels = writing.labels_in(state.metadata)
-        state.metadata = writing.masked(parts.KIND, category_code(parts.CATEGORY), state.metadata, labels)
-        state.labels += labels
-
-
-def _screened(value: Value, to_mask: set[str]) -> tuple[Value, list[str]]:
-    texts = opaque.search(value).texts
-    joined = "\n".join(text for _, text in texts)
-    findings = detectors.detect(joined) if joined else []
-    if ranges := [(each.start, each.end) for each in findings if each.label in to_mask]:
-        joined, start, replacements = opaque.mask(joined, ranges), 0, []
-        for offset, text in texts:
-            replacements.append((offset, joined[start : start + len(text)]))
-            start += len(text) + 1
-        value = opaque.masked(value, replacements)
-    return value, [str(each.label) for each in findings]
+    return any(action != Action.FLAG for action in rules.on_label.values())

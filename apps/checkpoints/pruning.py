@@ -42,8 +42,7 @@ def _surplus(thread_id: UUID, keep: int) -> QuerySet[Record]:
 
 
 def _keep() -> int | None:
-    keep = policies.in_force().rules(parts.KIND, category_code(parts.CATEGORY)).checkpoints_to_keep
-    return None if keep is None else max(keep, 1)
+    return policies.in_force().rules(parts.KIND, category_code(parts.CATEGORY)).checkpoints_to_keep
 
 
 def _unchecked(keep: int | None) -> QuerySet[Thread]:

@@ -19,7 +19,6 @@ from apps.core.errors import Conflict, Invalid, NotFound
 from apps.records import contents, copies, reads, runs, subjects, writing
 from apps.records.models import Run
 from apps.vault import keys
-from apps.vault.tenant_keys import category_code
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,13 +32,13 @@ class Saved:
 
 def save(caller: Caller, run_id: UUID, state: Any, *, parent: UUID | None, fork: bool = False) -> UUID:
     """Of two callers that name the same parent, one gets a conflict, unless it means to fork."""
-    saving.require_fit([parts.json_value(state)], "state")
+    value = parts.json_value(state)
+    saving.require_fit([value], "state")
     subject_id = runs.unerased(caller, run_id).subject_id
     if subject_id is None:
         raise Invalid('Checkpoints need a run that was started with a subject, or as "shared".', field="run")
     subjects.require_write_access(caller, shared=subject_id == subjects.shared_id())
     labels = writing.labels_in(state)
-    value = parts.json_value(writing.masked(parts.KIND, category_code(parts.CATEGORY), state, labels))
     with transaction.atomic():
         subject = subjects.lock_for_writing([subject_id])[subject_id]
         runs.for_writing(caller, run_id, subject_id)

@@ -39,7 +39,7 @@ def save(
     for arrival in (*states, *writes):
         saving.require_fit((value for _, value in arrival.values), "values")
     key = _key(caller, thread, whose, call, states, writes)
-    arrivals.screen(states, writes)
+    arrivals.label(states, writes)
     named = [(each.namespace, each.id) for each in (*states, *writes)]
     named += [(each.namespace, each.parent) for each in states if each.parent is not None]
     with transaction.atomic():

@@ -3,14 +3,23 @@
 import random
 import string
 import zlib
+from dataclasses import replace
 
+from apps.audit.actors import COMMAND_LINE
 from apps.checkpoints.models import Checkpoint, Chunk
+from apps.retention import policy_changes
 from apps.vault import keys
 
 
 def prose(length, seed=0):
     """Text that neither repeats nor compresses much."""
     return "".join(random.Random(seed).choices(string.ascii_lowercase + "    ", k=length))
+
+
+def set_policy(**rules):
+    draft = policy_changes.current("checkpoint")
+    draft = replace(draft, settings={**draft.settings, **rules})
+    policy_changes.set_policy(actor=COMMAND_LINE, draft=draft, may_destroy=True)
 
 
 def save(agent, run, state, parent=None, *, status=None, **fields):
