@@ -13,6 +13,7 @@ from memory_platform.installation import InstallationError
 PROGRAM = "memory-platform"
 OWN_COMMANDS = {"up", "status", "web", "worker", "beat"}
 NEED_NO_SERVERS = {
+    "evidence",
     "help",
     "version",
     "--version",

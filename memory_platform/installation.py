@@ -37,6 +37,8 @@ class Installation:
     vault_database_url: str = field(repr=False)
     redis_url: str = field(repr=False)
     master_key: str = field(repr=False)
+    #: None if the key comes from the environment.
+    master_key_file: Path | None
 
     @property
     def broker_url(self) -> str:
@@ -84,6 +86,7 @@ def current() -> Installation:
         vault_database_url=vault,
         redis_url=redis,
         master_key=_master_key(data_dir),
+        master_key_file=_master_key_file(data_dir),
     )
 
 
@@ -133,6 +136,12 @@ def _master_key(data_dir: Path) -> str:
             return key
         raise InstallationError(f"MEMORY_PLATFORM_MASTER_KEY_FILE names {named}, which is missing or empty.")
     return _secret(data_dir / MASTER_KEY_FILE)
+
+
+def _master_key_file(data_dir: Path) -> Path | None:
+    if os.environ.get("MEMORY_PLATFORM_MASTER_KEY"):
+        return None
+    return _folder("MEMORY_PLATFORM_MASTER_KEY_FILE", data_dir / MASTER_KEY_FILE)
 
 
 def _secret(path: Path) -> str:

@@ -15,7 +15,11 @@ INSTALLATION = installation.current()
 # Secrets
 
 MASTER_KEY = INSTALLATION.master_key
-SECRET_KEY = hmac.new(MASTER_KEY.encode(), b"django secret key", hashlib.sha256).hexdigest()
+MASTER_KEY_FILE = INSTALLATION.master_key_file
+# From the oldest master key, so that processes started before and after a rotation agree.
+SECRET_KEY = hmac.new(
+    "".join(MASTER_KEY.split()[-1:]).encode(), b"django secret key", hashlib.sha256
+).hexdigest()
 
 # Hosts: the operator's admin is on the bare host, and each tenant's on SLUG.HOST.
 
@@ -157,6 +161,7 @@ CELERY_BEAT_SCHEDULE = {
 
 # Evidence
 
+MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35, least=1)
 AUDIT_RETENTION_DAYS = env.number("AUDIT_RETENTION_DAYS", 2190, least=1)
 
 # Recall

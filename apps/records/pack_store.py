@@ -105,13 +105,23 @@ def _reporting(pack: Any) -> Iterator[None]:
         raise PackUnavailable(f"Cold storage failed on {pack} ({type(error).__name__}).") from error
 
 
-def read(pack_id: UUID) -> Members:
+def read_file(pack_id: UUID) -> bytes:
     with _reporting(f"pack {pack_id}"):
         try:
             with storage().open(path(pack_id)) as file:
                 stored: bytes = file.read()
         except FileNotFoundError:
             raise PackMissing(f"Pack {pack_id} is missing from cold storage.") from None
+    return stored
+
+
+def write_file(pack: UUID | str, stored: bytes) -> None:
+    with _reporting(f"pack {pack}"):
+        storage().save(path(pack), ContentFile(stored))
+
+
+def read(pack_id: UUID) -> Members:
+    stored = read_file(pack_id)
     end = len(stored) - _DIGEST_BYTES
     if not stored.startswith(MAGIC) or hashlib.sha256(stored[:end]).digest() != stored[end:]:
         raise PackDamaged(f"Pack {pack_id} is damaged, or in a format that this version does not know.")
@@ -130,8 +140,7 @@ def write(pack_id: UUID, members: Members) -> int:
     for name, sealed in members.items():
         parts += [_LENGTHS.pack(len(name.encode()), len(sealed)), name.encode(), sealed]
     body = b"".join(parts)
-    with _reporting(f"pack {pack_id}"):
-        storage().save(path(pack_id), ContentFile(body + hashlib.sha256(body).digest()))
+    write_file(pack_id, body + hashlib.sha256(body).digest())
     if read(pack_id) != members:
         raise PackDamaged(f"Pack {pack_id} did not read back as it was written.")
     return len(body) + _DIGEST_BYTES
@@ -140,6 +149,11 @@ def write(pack_id: UUID, members: Members) -> int:
 def remove(pack: UUID | str) -> None:
     with _reporting(f"pack {pack}"):
         storage().delete(path(pack))
+
+
+def remove_all() -> None:
+    for name in names():
+        remove(name)
 
 
 def names() -> list[str]:

@@ -36,3 +36,14 @@ class Tenant(Declared, TenantMixin):  # type: ignore[misc]
     def admin_url(self) -> str:
         host = f"{self.slug}.{settings.HOST}"
         return f"https://{host}/admin/" if settings.HTTPS else f"http://{host}:{settings.PORT}/admin/"
+
+
+class FormerTenant(Declared):
+    """All that remains of a removed tenant. It keeps the tenant removed when an older vault is restored."""
+
+    id = models.UUIDField(primary_key=True)
+    slug = models.SlugField(max_length=63)
+    removed_at = models.DateTimeField()
+    removed_by = models.CharField(max_length=128, blank=True, help_text="Blank if a restore lost it.")
+
+    impersonal = "id slug removed_at removed_by"

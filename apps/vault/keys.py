@@ -101,14 +101,14 @@ def create(key_id: UUID) -> Key:
 
 
 def _insert(key_id: UUID, name: str | None) -> None:
-    tenant = tenant_keys.row(current_tenant().id)
-    secret = os.urandom(2 * KEY_BYTES)
-    wrapped = tenant_keys.unwrap(tenant.id, tenant.wrapped).seal(secret, key_id.bytes)
-    row = DataKey(id=key_id, tenant=tenant, wrapped=wrapped)
+    tenant_id, secret = current_tenant().id, os.urandom(2 * KEY_BYTES)
+    row = DataKey(id=key_id, tenant_id=tenant_id)
     if name is not None:
-        row.name = Key(key_id, secret, tenant.id).seal(name.encode(), b"name")
+        row.name = Key(key_id, secret, tenant_id).seal(name.encode(), b"name")
         row.lookup = tenant_keys.lookup_hash("subject", name)
-    DataKey.objects.bulk_create([row], ignore_conflicts=True)
+    with tenant_keys.for_wrapping() as tenant_key:
+        row.wrapped = tenant_key.seal(secret, key_id.bytes)
+        DataKey.objects.bulk_create([row], ignore_conflicts=True)
 
 
 def destroy(key_id: UUID) -> None:

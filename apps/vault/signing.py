@@ -1,5 +1,7 @@
 """The current tenant's signing keys. `apps.vault.signatures` verifies what they sign."""
 
+from dataclasses import dataclass
+
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.db.models import QuerySet
 
@@ -40,25 +42,38 @@ def trusted_keys() -> set[str]:
 
 def create_first() -> None:
     if not _rows().exists():
-        create_next()
+        adopt(successor())
 
 
-def create_next() -> PublicKey:
-    """Makes the key that signs from now on. Earlier ones keep only their public half."""
-    tenant = tenant_keys.row(current_tenant().id)
+@dataclass(frozen=True, repr=False)
+class Pair:
+    public: PublicKey
+    private: Ed25519PrivateKey
+
+
+def successor() -> Pair:
+    """A new key that the present one endorses. Nothing is stored yet."""
     private = Ed25519PrivateKey.generate()
     key = private.public_key().public_bytes_raw().hex()
-    earlier = [each.key for each in public_keys()]
-    public = PublicKey(
-        key,
-        sign(signatures.SUCCESSOR, key.encode()).value if earlier else "",
-        earlier,
-        _signature(private, signatures.PREDECESSORS, encoding.canonical(earlier)),
-    )
-    wrapped = tenant_keys.unwrap(tenant.id, tenant.wrapped).seal(private.private_bytes_raw(), key.encode())
-    SigningKey.objects.create(tenant=tenant, wrapped=wrapped, **public.as_json())
-    _in_use().exclude(key=key).update(wrapped=None)
-    return public
+    earlier = sorted(trusted_keys()) if _rows().exists() else []
+    endorsement = sign(signatures.SUCCESSOR, key.encode()).value if earlier else ""
+    listed = _signature(private, signatures.PREDECESSORS, encoding.canonical(earlier))
+    return Pair(PublicKey(key, endorsement, earlier, listed), private)
+
+
+def publish(public: PublicKey) -> None:
+    SigningKey.objects.get_or_create(tenant_id=current_tenant().id, key=public.key, defaults=public.as_json())
+
+
+def adopt(pair: Pair) -> None:
+    """Signs with this key from now on. Earlier ones keep only their public half."""
+    key = pair.public.key
+    with tenant_keys.for_wrapping() as tenant_key:
+        publish(pair.public)
+        _in_use().update(wrapped=None)
+        _rows().filter(key=key).update(
+            wrapped=tenant_key.seal(pair.private.private_bytes_raw(), key.encode())
+        )
 
 
 def _rows() -> QuerySet[SigningKey]:

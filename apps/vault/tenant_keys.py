@@ -1,16 +1,21 @@
 """The upper half of the key hierarchy: the master key wraps each tenant's key."""
 
-import base64
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from uuid import UUID
 
-from django.conf import settings
+from django.db import connections, transaction
 
 from apps.core.errors import Unavailable
 from apps.tenants.context import current_tenant
+from apps.vault import master_keys
 from apps.vault.models import TenantKey
-from apps.vault.sealing import KEY_BYTES, CannotOpen, Cipher, keyed_hash
+from apps.vault.routers import VAULT
+from apps.vault.sealing import KEY_BYTES, Cipher, keyed_hash
+
+LOOKUP_CONTEXT = b"lookup key"
 
 
 class VaultMissing(Unavailable):
@@ -22,28 +27,27 @@ class VaultMissing(Unavailable):
         )
 
 
-def _master(tenant_id: UUID) -> Cipher:
-    try:
-        secret = base64.urlsafe_b64decode(settings.MASTER_KEY)
-    except ValueError:
-        secret = b""
-    if len(secret) != KEY_BYTES:
-        raise Unavailable(f"MEMORY_PLATFORM_MASTER_KEY must be {KEY_BYTES} random bytes in base64.")
-    return Cipher(secret, tenant_id)
-
-
 def create(tenant_id: UUID) -> None:
     secret = os.urandom(KEY_BYTES)
-    wrapped = _master(tenant_id).seal(secret, b"tenant key")
-    lookup = Cipher(secret, tenant_id).seal(os.urandom(KEY_BYTES), b"lookup key")
+    wrapped = master_keys.wrap(tenant_id, secret)
+    lookup = Cipher(secret, tenant_id).seal(os.urandom(KEY_BYTES), LOOKUP_CONTEXT)
     TenantKey.objects.get_or_create(id=tenant_id, defaults={"wrapped": wrapped, "lookup": lookup})
 
 
 def unwrap(tenant_id: UUID, wrapped: bytes) -> Cipher:
-    try:
-        return Cipher(_master(tenant_id).open(wrapped, b"tenant key"), tenant_id)
-    except CannotOpen:
-        raise Unavailable("The master key is not the one that this vault was sealed with.") from None
+    return Cipher(master_keys.unwrap(tenant_id, wrapped), tenant_id)
+
+
+@contextmanager
+def for_wrapping() -> Iterator[Cipher]:
+    """A vault transaction in which the current tenant's key is not rotated. Add keys only inside it."""
+    tenant_id = current_tenant().id
+    with transaction.atomic(using=VAULT), connections[VAULT].cursor() as cursor:
+        cursor.execute("SELECT wrapped FROM vault_tenantkey WHERE id = %s FOR SHARE", [tenant_id])
+        found = cursor.fetchone()
+        if found is None:
+            raise VaultMissing
+        yield unwrap(tenant_id, found[0])
 
 
 def row(tenant_id: UUID) -> TenantKey:
@@ -57,7 +61,7 @@ def row(tenant_id: UUID) -> TenantKey:
 def _lookup_secret(tenant_id: UUID) -> bytes:
     # The only key that outlives a request: it never changes, and it opens nothing.
     found = row(tenant_id)
-    return unwrap(tenant_id, found.wrapped).open(found.lookup, b"lookup key")
+    return unwrap(tenant_id, found.wrapped).open(found.lookup, LOOKUP_CONTEXT)
 
 
 def lookup_hash(purpose: str, value: str | bytes) -> bytes:

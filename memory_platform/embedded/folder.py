@@ -101,9 +101,9 @@ class DataFolder:
                     f"{self.path / MASTER_KEY_FILE} is missing, and the data here cannot be read without it, "
                     "so put it back or set MEMORY_PLATFORM_MASTER_KEY."
                 )
-            _write_secret(self.path / MASTER_KEY_FILE, base64.urlsafe_b64encode(secrets.token_bytes(32)))
+            write_secret(self.path / MASTER_KEY_FILE, base64.urlsafe_b64encode(secrets.token_bytes(32)))
         if not (self.path / SOCKET_SALT_FILE).exists():
-            _write_secret(self.path / SOCKET_SALT_FILE, secrets.token_hex().encode())
+            write_secret(self.path / SOCKET_SALT_FILE, secrets.token_hex().encode())
 
     @contextmanager
     def _children(self) -> Iterator[Children]:
@@ -153,19 +153,19 @@ def _databases_exist() -> bool:
     return postgres_answers(installation.current().vault_database_url)
 
 
-def _write_secret(path: Path, secret: bytes) -> None:
+def write_secret(path: Path, secret: bytes) -> None:
     """Write it whole and durably: data sealed under a master key that a power cut lost is lost too."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     draft = path.with_suffix(".draft")
     draft.touch(mode=0o600)
     draft.write_bytes(secret + b"\n")
-    _flush(draft)
+    flush(draft)
     draft.replace(path)
-    _flush(path.parent)
-    _flush(path.parent.parent)
+    flush(path.parent)
+    flush(path.parent.parent)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -30,6 +30,7 @@ START_ATTEMPTS = 6
 POSTGRES_SETTINGS = {
     "listen_addresses": "",
     "max_connections": "200",
+    "max_locks_per_transaction": "512",  # A restore replaces every tenant's tables in one transaction.
     "timezone": "UTC",
     "log_timezone": "UTC",
     "jit": "off",

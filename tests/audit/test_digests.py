@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from apps.audit import chain, digests, events, heads, spans
 from apps.audit.actors import COMMAND_LINE
 from apps.audit.models import Digest, Event
+from apps.operations.rotation import rotate_signing_key
 from apps.tenants.context import entered
-from apps.vault import signatures, signing
+from apps.vault import signatures
 from apps.vault.models import SigningKey
 from apps.vault.signatures import NotAuthentic
 from tests.audit.logs import command, sign, tamper, verify
@@ -179,7 +180,7 @@ def test_a_signer_that_dies_before_it_records_the_head_does_no_harm(log, monkeyp
 
 
 def test_digests_verify_across_a_change_of_key(log):
-    signing.create_next()
+    rotate_signing_key(actor=COMMAND_LINE)
     sign("e1")
     assert Digest.objects.values("key_id").distinct().count() == 2
     assert verify()[0] == 0

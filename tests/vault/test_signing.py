@@ -6,7 +6,9 @@ import sys
 import pytest
 from django.core.management import call_command
 
+from apps.audit.actors import COMMAND_LINE
 from apps.core.errors import Invalid
+from apps.operations.rotation import rotate_signing_key
 from apps.tenants.context import entered
 from apps.vault import signatures, signing
 from apps.vault.models import SigningKey
@@ -34,7 +36,7 @@ def test_any_key_of_the_line_verifies_what_any_other_signed(tenant):
     for number in range(3):
         signed.append(signing.sign_document("certificate", {"number": number}))
         keys.append(signing.current_key())
-        signing.create_next()
+        rotate_signing_key(actor=COMMAND_LINE)
     line = [each.as_json() for each in signing.public_keys()]
     assert len({each["signature"]["key_id"] for each in signed}) == 3
     for key in keys:
@@ -49,7 +51,7 @@ def test_a_retired_key_cannot_bring_in_a_stranger_past_a_later_one(tenant, other
         foreign = signing.sign_document("certificate", {})
         stranger = foreign["keys"][0]
     stranger["endorsement"] = signing.sign(signatures.SUCCESSOR, stranger["key"].encode()).value
-    later = signing.create_next().key
+    later = rotate_signing_key(actor=COMMAND_LINE)
     foreign["keys"] = [*(each.as_json() for each in signing.public_keys()), stranger]
     assert verify_document("certificate", foreign, first) == {}
     with pytest.raises(NotAuthentic):

@@ -3,19 +3,15 @@ from typing import Any
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import CommandError, CommandParser
-from django.db import connection, connections, transaction
+from django.db import transaction
 
 from apps.access import api_keys, provisioning, staff
 from apps.access.models import Role, Scope, User
 from apps.audit.actors import COMMAND_LINE
 from apps.core import commands
-from apps.journal import journal
+from apps.operations import recovery
 from apps.tenants.context import active_tenants, entered
-from apps.tenants.models import Tenant
 from apps.text import embedding
-from apps.vault import tenant_keys
-from apps.vault.models import TenantKey
-from apps.vault.routers import VAULT
 
 FIRST_TENANT = "default"
 FIRST_LOGIN = "admin@example.com"
@@ -38,12 +34,8 @@ class Command(commands.Command):
         parser.add_argument("--demo", action="store_true", help="fill the first tenant with invented data")
 
     def handle(self, *args: Any, port: int | None, demo: bool, **options: Any) -> None:
-        self.check_keys()
-        call_command("migrate_vault", verbosity=0)
-        call_command("migrate_schemas", interactive=False, verbosity=0)
-        for tenant in active_tenants():
-            with entered(tenant):
-                journal.catch_up()
+        for warning in recovery.make_ready(actor=COMMAND_LINE):
+            self.stderr.write(warning)
         try:
             embedding.download()
         except embedding.EmbedderUnavailable as error:
@@ -53,16 +45,6 @@ class Command(commands.Command):
             self.greet()
         if demo:
             call_command("demo", tenant=FIRST_TENANT, stdout=self.stdout)
-
-    def check_keys(self) -> None:
-        """Runs before anything is written, so that a wrong master key or vault damages nothing."""
-        if Tenant._meta.db_table not in connection.introspection.table_names():
-            return
-        has_vault = TenantKey._meta.db_table in connections[VAULT].introspection.table_names()
-        for tenant_id in active_tenants().values_list("id", flat=True):
-            if not has_vault:
-                raise tenant_keys.VaultMissing
-            tenant_keys.unwrap(tenant_id, tenant_keys.row(tenant_id).wrapped)
 
     def greet(self) -> None:
         first_start = not User.objects.exists()

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -6,7 +7,11 @@ from django.core.management.base import CommandParser
 from apps.access import provisioning
 from apps.audit.actors import COMMAND_LINE
 from apps.core import commands
+from apps.core.errors import Invalid, NotFound
+from apps.operations import removal
+from apps.records.models import Record
 from apps.tenants.context import active_tenants, entered, tenant_named
+from apps.tenants.models import Tenant
 
 SETTINGS = ("time_zone", "country", "second_approver", "self_service_erasure")
 
@@ -30,13 +35,18 @@ def add_settings(parser: ArgumentParser) -> None:
 
 
 class Command(commands.Command):
-    help = "Creates, configures and lists tenants."
+    help = "Creates, configures, lists and removes tenants."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         add_settings(actions.add_parser("create", help="make a tenant"))
         add_settings(actions.add_parser("set", help="change a tenant's settings, and show them"))
         actions.add_parser("list", help="list the tenants")
+        remove = actions.add_parser("remove", help="destroy a tenant's keys, data and cold packs")
+        remove.add_argument("slug")
+        remove.add_argument("--export", type=Path, metavar="DIR", help="first write its records and evidence")
+        remove.add_argument("--waive-minimum", action="store_true", help="despite minimum retention periods")
+        remove.add_argument("--yes", action="store_true", help="it cannot be undone, even from a backup")
 
     def do_create(self, slug: str, **options: Any) -> None:
         tenant = provisioning.create_tenant(actor=COMMAND_LINE, slug=slug)
@@ -56,3 +66,17 @@ class Command(commands.Command):
     def do_list(self, **options: Any) -> None:
         for tenant in active_tenants():
             self.stdout.write(f"{tenant.slug}\t{tenant.admin_url}")
+
+    def do_remove(
+        self, slug: str, export: Path | None, waive_minimum: bool, yes: bool, **options: Any
+    ) -> None:
+        tenant = Tenant.objects.exclude(state=Tenant.State.PROVISIONING).filter(slug=slug).first()
+        if tenant is None:
+            raise NotFound(f"There is no tenant {slug!r}.")
+        if not yes:
+            with entered(tenant):
+                removal.require_removable(waive_minimum=waive_minimum)
+                count = Record.objects.count()
+            raise Invalid(f"This destroys {slug} for good, in backups too (records: {count:,}). Add --yes.")
+        removal.remove(actor=COMMAND_LINE, tenant=tenant, export_to=export, waive_minimum=waive_minimum)
+        self.stdout.write(f"Removed {slug}.")

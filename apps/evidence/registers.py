@@ -1,0 +1,68 @@
+"""The tables of an evidence pack. Like the audit log, they hold nothing about any one subject but ids."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from apps.access.models import Membership
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.records.models import Hold
+from apps.tenants.context import current_tenant
+
+Row = Sequence[object]
+Rows = Callable[[], Iterable[Row]]
+
+
+@dataclass(frozen=True)
+class Register:
+    file_name: str
+    description: str
+    columns: Sequence[str]
+    rows: Rows
+
+
+ALL: list[Register] = []
+
+
+def _register(file_name: str, description: str, *columns: str) -> Callable[[Rows], Rows]:
+    def add(rows: Rows) -> Rows:
+        ALL.append(Register(file_name, description, columns, rows))
+        return rows
+
+    return add
+
+
+def _time(at: datetime | None) -> str:
+    return at.isoformat(timespec="seconds") if at else ""
+
+
+@_register(
+    "holds.csv",
+    "Every legal hold, without its reasons.",
+    *("Hold", "Covers", "Placed", "Placed by", "Review on", "Released", "Released by"),
+)
+def _holds() -> Iterator[Row]:
+    for hold in Hold.objects.order_by("placed_at").iterator():
+        whole = f"subject {hold.subject_id}" if hold.subject_id else hold.run_id and f"run {hold.run_id}"
+        covers = whole or f"chosen records: {hold.chosen.count()}"
+        placed, released = (
+            (_time(hold.placed_at), hold.placed_by),
+            (_time(hold.released_at), hold.released_by),
+        )
+        yield hold.id, covers, *placed, hold.review_on, *released
+
+
+@_register("jobs.csv", "Every job that did something.", "Job", "Started", "Finished", "Counts", "Last error")
+def _jobs() -> Iterator[Row]:
+    for job in Job.objects.order_by("created_at").iterator():
+        definition = registry.definitions.get(job.name)
+        counts = ", ".join(f"{what}: {count}" for what, count in job.counts.items())
+        title = definition.title if definition else job.name
+        yield title, _time(job.created_at), _time(job.finished_at), counts, job.error
+
+
+@_register("staff.csv", "Who today's staff are in the other files.", "Actor", "E-mail", "Role", "Access ends")
+def _staff() -> Iterator[Row]:
+    for each in Membership.objects.filter(tenant=current_tenant()).select_related("user").order_by("user"):
+        yield each.user.actor, each.user.email, each.get_role_display(), _time(each.ends_at)

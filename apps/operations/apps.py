@@ -1,0 +1,9 @@
+from django.apps import AppConfig
+
+
+class OperationsConfig(AppConfig):
+    name = "apps.operations"
+
+    def ready(self) -> None:
+        # They register journal handlers and jobs.
+        from apps.operations import rotation, trimming  # noqa: F401

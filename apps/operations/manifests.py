@@ -1,0 +1,113 @@
+"""A backup is a folder: a dump, any cold packs, and `manifest.json`, which is written last."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+
+from apps.core import encoding
+from apps.core.errors import Invalid
+from apps.vault.routers import VAULT
+from memory_platform.embedded.folder import flush
+
+FORMAT = 1
+NAME = "manifest.json"
+DUMP = "database.dump"
+PACKS = "packs"
+
+
+class Part(StrEnum):
+    DATA = "data"
+    VAULT = "vault"
+
+    @property
+    def other(self) -> "Part":
+        return Part.DATA if self is Part.VAULT else Part.VAULT
+
+    @property
+    def alias(self) -> str:
+        return VAULT if self is Part.VAULT else "default"
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where one tenant's journal stood."""
+
+    number: int
+    #: When that entry was made, which tells it from another history's entry of the same number.
+    at: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    part: Part
+    taken_at: datetime
+    migrations: list[str]
+    #: By tenant id.
+    positions: dict[str, Position]
+    #: In a vault's backup, each tenant's key as it is in the dump: they show which master key it needs.
+    wrapped: dict[str, str]
+    #: The SHA-256 of each file, by its path in the folder.
+    files: dict[str, str]
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _own_checksum(fields: encoding.Document) -> str:
+    return hashlib.sha256(encoding.canonical(fields)).hexdigest()
+
+
+def inventory(folder: Path) -> dict[str, str]:
+    """Also makes sure that the files are on disk."""
+    paths = sorted(folder.rglob("*"))
+    for path in paths:
+        flush(path)
+    return {path.relative_to(folder).as_posix(): _checksum(path) for path in paths if path.is_file()}
+
+
+def write(folder: Path, manifest: Manifest) -> None:
+    fields = {"format": FORMAT, **asdict(manifest), "taken_at": manifest.taken_at.isoformat()}
+    (folder / NAME).write_text(json.dumps({**fields, "checksum": _own_checksum(fields)}, indent=2))
+    flush(folder / NAME)
+    flush(folder)
+
+
+def read(folder: Path, part: Part) -> Manifest:
+    """The manifest, once every file has been found to be as it says."""
+    manifest = _parsed(folder)
+    if manifest.part is not part:
+        raise Invalid(f"{folder} holds a backup of the {manifest.part}, not of the {part}.")
+    for name, checksum in manifest.files.items():
+        try:
+            if _checksum(folder / name) != checksum:
+                raise Invalid(f"The backup is damaged: {name} is not as it was written.")
+        except OSError as error:
+            raise Invalid(f"The backup is damaged: {name} cannot be read ({error.strerror}).") from None
+    return manifest
+
+
+def _parsed(folder: Path) -> Manifest:
+    damaged = Invalid(f"The backup is damaged: {NAME} is not as it was written.")
+    try:
+        fields = json.loads((folder / NAME).read_bytes())
+        if fields["format"] != FORMAT:
+            raise Invalid("The backup is in a format that this version does not know.")
+        if fields.pop("checksum") != _own_checksum(fields):
+            raise damaged
+        return Manifest(
+            Part(fields["part"]),
+            datetime.fromisoformat(fields["taken_at"]),
+            fields["migrations"],
+            {tenant: Position(**each) for tenant, each in fields["positions"].items()},
+            fields["wrapped"],
+            fields["files"],
+        )
+    except OSError as error:
+        raise Invalid(f"{folder} holds no finished backup ({NAME}: {error.strerror}).") from None
+    except (KeyError, TypeError, ValueError):
+        raise damaged from None

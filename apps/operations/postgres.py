@@ -1,0 +1,94 @@
+"""PostgreSQL's own programs, run on the data (`default`) or on the vault."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from django.conf import settings
+from django.db import connections, transaction
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from apps.core.errors import Unavailable
+from apps.vault.routers import VAULT
+
+
+def column(alias: str, sql: str) -> list[Any]:
+    with connections[alias].cursor() as cursor:
+        cursor.execute(sql)
+        return [value for (value,) in cursor]
+
+
+def has_table(alias: str, name: str) -> bool:
+    return bool(column(alias, f"SELECT to_regclass('{name}') IS NOT NULL")[0])
+
+
+@contextmanager
+def snapshot(alias: str) -> Iterator[str]:
+    """A transaction that sees the database at one moment, and the name by which `dump` sees the same."""
+    with transaction.atomic(using=alias, durable=True):
+        with connections[alias].cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        yield column(alias, "SELECT pg_export_snapshot()")[0]
+
+
+def dump(alias: str, snapshot: str, target: Path) -> None:
+    # What is sealed does not compress.
+    options = ["--format=custom", "--compress=0", f"--snapshot={snapshot}", f"--file={target}"]
+    with _running("pg_dump", options, alias):
+        pass
+
+
+def load(alias: str, source: Path, *, first: str) -> None:
+    """Runs `first`, then loads the dump, in one transaction: if anything fails, nothing has changed.
+
+    pg_restore cannot run other statements in its transaction, so it writes to psql. The COMMIT is ours, since
+    psql's own would also commit a script that was cut short.
+    """
+    connections[alias].close()
+    options = ["--file=-", "--no-owner", "--no-privileges", "--no-comments", str(source)]
+    psql = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"]
+    with _running("psql", psql, alias) as script:
+        script.write(f"BEGIN; SET client_min_messages = error; {first};\n".encode())
+        with _running("pg_restore", options, stdout=script):
+            pass
+        script.write(b"COMMIT;\n")
+
+
+@contextmanager
+def _running(
+    name: str, options: list[str], alias: str | None = None, stdout: IO[bytes] | int = subprocess.DEVNULL
+) -> Iterator[IO[bytes]]:
+    """Yields the program's input, and waits for it to end well. Its failure outranks one that it caused."""
+    program = shutil.which(name, path=settings.INSTALLATION.postgres_bin)
+    if program is None:
+        raise Unavailable(f"{name} was not found: put it on PATH, or set MEMORY_PLATFORM_POSTGRES_BIN.")
+    environment = dict(os.environ)
+    if alias is not None:
+        here = settings.INSTALLATION
+        address = conninfo_to_dict(here.vault_database_url if alias == VAULT else here.database_url)
+        if password := address.pop("password", None):  # Other users can see a command line.
+            environment["PGPASSWORD"] = str(password)
+        options = [*options, "--no-password", f"--dbname={make_conninfo('', **address)}"]
+    with tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(
+            [program, *options],
+            stdin=subprocess.PIPE,
+            stdout=stdout,
+            stderr=errors,
+            env=environment,
+            bufsize=0,
+        )
+        assert process.stdin is not None
+        try:
+            with process, suppress(BrokenPipeError):
+                yield process.stdin
+        finally:
+            if process.returncode:
+                errors.seek(0)
+                said = errors.readline(300).decode(errors="replace").strip()
+                raise Unavailable(f"{name} failed ({said or process.returncode}), and nothing was changed.")

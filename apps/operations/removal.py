@@ -1,0 +1,89 @@
+"""Removing a tenant.
+
+Invariant: the removal is decided by one vault transaction, which destroys the keys and leaves a marker, under
+the journal lock and so after the last hold. Before it, the tenant comes back if anything fails. After it, the
+removal rolls forward. The data keeps a marker too, so restoring either database does not undo it.
+"""
+
+from contextlib import nullcontext
+from pathlib import Path
+from uuid import UUID
+
+from django.db import connection, transaction
+
+from apps.access.models import User
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core.errors import Conflict
+from apps.journal import journal
+from apps.operations import takeaway
+from apps.records import holds, pack_store
+from apps.records.models import Hold, Record
+from apps.tenants.context import entered
+from apps.tenants.models import FormerTenant, Tenant
+from apps.vault.models import RemovedTenant, TenantKey
+from apps.vault.routers import VAULT
+
+
+def require_removable(*, waive_minimum: bool = False) -> None:
+    if count := Hold.objects.filter(released_at=None).count():
+        raise Conflict(f"The tenant has legal holds in force ({count:,}). Its staff must release them first.")
+    if not waive_minimum and (count := Record.objects.filter(holds.under_minimum()).count()):
+        raise Conflict(
+            f"The tenant has records under a minimum retention period ({count:,}). Wait, or waive the period."
+        )
+
+
+def remove(
+    *, actor: Actor, tenant: Tenant, export_to: Path | None = None, waive_minimum: bool = False
+) -> None:
+    # A tenant whose key a restore has lost has no journal to lock, and can place no hold either.
+    deciding = journal.decision if TenantKey.objects.filter(id=tenant.id).exists() else nullcontext
+    row = Tenant.objects.filter(id=tenant.id)
+    with entered(tenant):
+        with deciding():
+            require_removable(waive_minimum=waive_minimum)
+            row.update(state=Tenant.State.REMOVING)  # It is served no more, so the export misses nothing.
+            events.log("tenant.closed", actor=actor, minimum_waived=waive_minimum)
+        try:
+            if export_to is not None:
+                takeaway.write(actor=actor, folder=export_to)
+            with deciding():
+                require_removable(waive_minimum=waive_minimum)
+                _destroy_keys(tenant.id)
+        except BaseException:
+            if not RemovedTenant.objects.filter(id=tenant.id).exists():
+                row.update(state=Tenant.State.ACTIVE)
+                events.log("tenant.reopened", actor=actor)
+            raise
+    _drop(tenant, actor)
+
+
+def finish_all() -> list[str]:
+    """Completes removals that a crash cut short or that a restore undid. Returns the tenants' slugs."""
+    for tenant_id in FormerTenant.objects.values_list("id", flat=True):
+        _destroy_keys(tenant_id)
+    decided = list(Tenant.objects.filter(id__in=list(RemovedTenant.objects.values_list("id", flat=True))))
+    for tenant in decided:
+        _drop(tenant, Actor(""))
+    Tenant.objects.filter(state=Tenant.State.REMOVING).update(state=Tenant.State.ACTIVE)
+    return [tenant.slug for tenant in decided]
+
+
+def _destroy_keys(tenant_id: UUID) -> None:
+    with transaction.atomic(using=VAULT):
+        RemovedTenant.objects.get_or_create(id=tenant_id)
+        TenantKey.objects.filter(id=tenant_id).delete()
+
+
+def _drop(tenant: Tenant, actor: Actor) -> None:
+    with entered(tenant):
+        pack_store.remove_all()
+    with entered(None), transaction.atomic():
+        decided_at = RemovedTenant.objects.get(id=tenant.id).at
+        FormerTenant.objects.create(id=tenant.id, slug=tenant.slug, removed_at=decided_at, removed_by=actor)
+        staff = list(User.objects.filter(memberships__tenant=tenant).values_list("id", flat=True))
+        with connection.cursor() as cursor:
+            cursor.execute(f"DROP SCHEMA IF EXISTS {connection.ops.quote_name(tenant.schema_name)} CASCADE")
+        Tenant.objects.filter(id=tenant.id).delete()
+        User.objects.filter(id__in=staff, is_operator=False, memberships=None).delete()

@@ -1,0 +1,24 @@
+"""Forgetting journal entries that no backup can need any more."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.journal import journal
+
+# An entry is dated before its transaction ends, and clocks differ between machines.
+_MARGIN = timedelta(days=1)
+
+
+def oldest_backup() -> datetime:
+    """A backup from before this is refused."""
+    return timezone.now() - timedelta(days=settings.MAX_BACKUP_AGE_DAYS)
+
+
+@registry.register("journal", "Trimming of the journal", beats=60)
+def _trim(job: Job) -> Iterator[dict[str, int]]:
+    yield {"trimmed": journal.trim(oldest_backup() - _MARGIN)}

@@ -1,0 +1,60 @@
+"""Putting keys under a new key above them. No record is touched.
+
+Each change is one vault transaction, and a reader gets a key together with its tenant's in one statement, so
+requests are served throughout. Only what adds a key or a journal entry waits.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connections, transaction
+
+from apps.vault import master_keys, tenant_keys
+from apps.vault.models import DataKey, SigningKey, TenantKey
+from apps.vault.routers import VAULT
+from apps.vault.sealing import Cipher
+
+_UPDATE = """
+    UPDATE vault_datakey k SET wrapped = new.wrapped
+    FROM unnest(%s::uuid[], %s::bytea[]) AS new(id, wrapped) WHERE k.id = new.id
+"""
+
+
+@contextmanager
+def _locked(tenant_id: UUID) -> Iterator[TenantKey]:
+    with transaction.atomic(using=VAULT):
+        row = TenantKey.objects.select_for_update().filter(id=tenant_id).first()
+        if row is None:
+            raise tenant_keys.VaultMissing
+        yield row
+        row.save(update_fields=["wrapped", "lookup"])
+
+
+def under_newest_master(tenant_id: UUID) -> None:
+    with _locked(tenant_id) as row:
+        row.wrapped = master_keys.wrap(row.id, master_keys.unwrap(row.id, row.wrapped))
+
+
+def under_tenant_key(tenant_id: UUID, secret: bytes) -> int:
+    """Makes `secret` the tenant's key, and returns how many keys of subjects and requests it now wraps."""
+    with _locked(tenant_id) as row:
+        old, new = tenant_keys.unwrap(row.id, row.wrapped), Cipher(secret, row.id)
+
+        def moved(wrapped: bytes, context: bytes) -> bytes:
+            return new.seal(old.open(wrapped, context), context)
+
+        row.wrapped = master_keys.wrap(row.id, secret)
+        row.lookup = moved(row.lookup, tenant_keys.LOOKUP_CONTEXT)
+        for signer in SigningKey.objects.filter(tenant=row):
+            signer.wrapped = signer.wrapped and moved(signer.wrapped, signer.key.encode())
+            signer.save(update_fields=["wrapped"])
+        count, after = 0, UUID(int=0)
+        rest = DataKey.objects.filter(tenant=row).order_by("id").values_list("id", "wrapped")
+        while chunk := dict(rest.filter(id__gt=after)[: settings.JOB_CHUNK]):
+            with connections[VAULT].cursor() as cursor:
+                values = [moved(wrapped, key_id.bytes) for key_id, wrapped in chunk.items()]
+                cursor.execute(_UPDATE, [list(chunk), values])
+            count, after = count + len(chunk), max(chunk)
+    return count

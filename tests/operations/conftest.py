@@ -1,0 +1,38 @@
+import pytest
+from django.db import connections
+
+from apps.operations import restoring
+from apps.tenants.context import entered
+from tests.audit.logs import command
+from tests.support.databases import Snapshot
+
+
+@pytest.fixture
+def operator(tenant, configure, tmp_path, monkeypatch):
+    """Runs a command as the operator would, outside any tenant, and returns its output."""
+    configure(PACKS=str(tmp_path / "packs"))
+    # Other tests' servers keep connections. The end-to-end test meets this check.
+    monkeypatch.setattr(restoring, "require_stopped", lambda: None)
+
+    def run(*arguments):
+        with entered(None):
+            status, said = command(*arguments)
+        assert status == 0, said
+        return said
+
+    return run
+
+
+@pytest.fixture
+def reloading(tenant, clean_state):
+    """For a test that loads a dump of the data. The tables get new ids, which later tests must not notice."""
+    yield
+    connections.close_all()
+    for snapshot, connection in clean_state:
+        snapshot.restore(connection)
+    _, data = clean_state[0]
+    for (schema,) in data.execute("SELECT schema_name FROM tenants_tenant").fetchall():
+        data.execute(
+            f"UPDATE {schema}.audit_origin SET table_id = '{schema}.audit_event'::regclass::oid::int8"
+        )
+    clean_state[0] = (Snapshot("default"), data)
