@@ -161,7 +161,6 @@ CELERY_BEAT_SCHEDULE = {
 
 # Evidence
 
-MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35, least=1)
 AUDIT_RETENTION_DAYS = env.number("AUDIT_RETENTION_DAYS", 2190, least=1)
 
 # Recall
@@ -196,7 +195,7 @@ PACK_BYTES = env.number("PACK_BYTES", 4 * 2**20)
 
 # Privacy requests
 
-MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35)
+MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35, least=1)
 SCAN_CHUNK = env.number("SCAN_CHUNK", 2000)
 REQUEST_DETAILS_DAYS = env.number("REQUEST_DETAILS_DAYS", 30)
 

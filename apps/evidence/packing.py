@@ -13,7 +13,7 @@ from apps.audit import digests, events, heads, verification
 from apps.audit.actors import Actor
 from apps.audit.chain import Link, Verdict
 from apps.core import spreadsheets
-from apps.evidence import packs, registers
+from apps.evidence import packs, processing, punctuality, registers
 from apps.journal import journal
 from apps.tenants.context import current_tenant
 from apps.vault import signing
@@ -27,7 +27,13 @@ def write(*, actor: Actor, target: IO[bytes]) -> Verdict:
         pass
     tenant, head, made_at = current_tenant(), heads.read(), timezone.now().isoformat(timespec="seconds")
     with ZipFile(target, "w", ZIP_DEFLATED) as archive:
-        context = {"tenant": tenant, "made_at": made_at, "registers": registers.ALL}
+        context = {
+            "tenant": tenant,
+            "made_at": made_at,
+            "registers": registers.ALL,
+            "punctuality": punctuality.summary(),
+            "to_add": processing.TO_ADD,
+        }
         archive.writestr("README.txt", render_to_string("evidence/readme.txt", context))
         for register in registers.ALL:
             with archive.open(register.file_name, "w", force_zip64=True) as file:

@@ -5,9 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from apps.access.models import Membership
+from apps.evidence import processing, punctuality
 from apps.jobs import registry
 from apps.jobs.models import Job
-from apps.records.models import Hold
+from apps.privacy.models import Request
+from apps.records import reads
+from apps.records.models import Hold, Policy
+from apps.records.policies import Rules
+from apps.retention import descriptions
+from apps.retention.policy_changes import Wording
 from apps.tenants.context import current_tenant
 
 Row = Sequence[object]
@@ -35,6 +41,66 @@ def _register(file_name: str, description: str, *columns: str) -> Callable[[Rows
 
 def _time(at: datetime | None) -> str:
     return at.isoformat(timespec="seconds") if at else ""
+
+
+@_register(
+    "requests.csv",
+    "Every privacy request, without who made it.",
+    *("Request", "Type", "Regime", "State", "Received", "Due", "Extended", "Closed", "Punctuality"),
+    *("Outcome", "Ground of refusal", "Submitted by", "Approved by", "Approval"),
+)
+def _requests() -> Iterator[Row]:
+    for each in Request.objects.order_by("received_at").iterator():
+        times = _time(each.received_at), each.due_on, _time(each.extended_at), _time(each.closed_at)
+        result = punctuality.of(each), each.outcome, each.ground
+        people = each.submitted_by, each.approved_by, each.get_approval_display()
+        yield each.id, each.type, each.get_regime_display(), each.state, *times, *result, *people
+
+
+@_register(
+    "record-of-processing.csv",
+    "The record of processing (GDPR Art. 30), from the policies in force.",
+    *(
+        "Data",
+        "Purpose",
+        "Legal basis",
+        "Retention",
+        "Records",
+        "People",
+        "Written by",
+        "Read by",
+        "Safeguards",
+    ),
+)
+def _processing() -> Iterator[Row]:
+    reads.fold()
+    for each in processing.activities():
+        terms = each.title, each.purpose, each.legal_basis, each.retention
+        agents = ", ".join(each.sources), ", ".join(each.recipients)
+        yield *terms, each.records, each.people, *agents, processing.SAFEGUARDS
+
+
+@_register(
+    "policies.csv",
+    "Every version of every retention policy.",
+    *("Policy", "Version", "Rules that it sets", "From", "Until", "Set by", "Approved by"),
+)
+def _policies() -> Iterator[Row]:
+    for each in Policy.objects.order_by("set_at"):
+        title = descriptions.title(each.kind, each.category, Wording.open(each.wording, each.id))
+        rules = Rules().under(each.rules)
+        said = "; ".join(
+            f"{descriptions.TITLES[name]}: {descriptions.value(rules, name)}" for name in each.rules
+        )
+        yield (
+            title,
+            each.version,
+            said,
+            _time(each.set_at),
+            _time(each.superseded_at),
+            each.set_by,
+            each.approved_by,
+        )
 
 
 @_register(

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError
+from django.db.models import Model
 
 from apps.audit import digests
 from apps.audit.actors import Actor
@@ -13,15 +14,12 @@ from apps.audit.heads import HeadLost
 from apps.core.errors import Problem
 from apps.journal import journal
 from apps.operations import postgres, removal, replaced_vault, rotation
-from django.db.models import Model
 from apps.operations.manifests import Part
-from apps.tenants.models import FormerTenant
 from apps.records.models import Record
 from apps.tenants.context import active_tenants, entered
-from apps.tenants.models import Tenant
+from apps.tenants.models import FormerTenant, Tenant
 from apps.vault import signing, tenant_keys
 from apps.vault.models import DataKey, RemovedTenant, TenantKey
-from apps.vault.routers import VAULT
 
 
 def _ids(model: type[Model], **conditions: str) -> set[UUID]:
@@ -74,8 +72,7 @@ def make_ready(*, actor: Actor) -> list[str]:
             continue
         with entered(tenant):
             journal.catch_up()
-            if signing.current_key() != signing.public_keys()[-1].key:
-                # The vault has gone back to a key that was retired, perhaps because it had leaked.
+            if signing.newest_is_lost():
                 rotation.rotate_signing_key(actor=actor)
                 warnings.append(f"{tenant.slug}: its newest signing key was lost, and it has a new one.")
             try:

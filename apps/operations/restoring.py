@@ -24,7 +24,7 @@ from apps.records.models import Pack
 from apps.tenants.context import active_tenants, entered
 from apps.tenants.models import Tenant
 from apps.vault import master_keys
-from apps.vault.models import JournalEntry, RemovedTenant, TenantKey
+from apps.vault.models import JournalEntry, TenantKey
 from apps.vault.routers import VAULT
 from memory_platform.embedded.folder import DataFolder
 

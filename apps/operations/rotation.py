@@ -69,7 +69,7 @@ def rotate_signing_key(*, actor: Actor) -> str:
         successor = signing.successor()
         journal.commit("signing_key.rotated", actor=actor, public=successor.public.as_json())
         signing.adopt(successor)
-    return successor.public.key
+    return signing.current_key()
 
 
 @entries.applies("signing_key.rotated")

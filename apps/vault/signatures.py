@@ -36,9 +36,10 @@ def key_id(public_key: str) -> str:
 
 
 def parse_key(text: str) -> str:
-    """A public key as people pass it on: 64 hexadecimal digits."""
+    """A public key as people pass it on: 64 hexadecimal digits, then those of any earlier keys after commas."""
     try:
-        return Ed25519PublicKey.from_public_bytes(bytes.fromhex(text)).public_bytes_raw().hex()
+        keys = [Ed25519PublicKey.from_public_bytes(bytes.fromhex(each)) for each in text.split(",")]
+        return ",".join(each.public_bytes_raw().hex() for each in keys)
     except ValueError:
         raise Invalid("A public key is 64 hexadecimal digits, as `vault public-key` prints it.") from None
 
@@ -80,7 +81,8 @@ def _signed_by(key: str, purpose: str, payload: bytes, value: str) -> bool:
 
 def trusted_keys(trusted: str, offered: Iterable[PublicKey]) -> set[str]:
     """The trusted key, its successors, and the keys that these list as earlier. `offered` is oldest first."""
-    line, earlier = {parse_key(trusted)}, set[str]()
+    newest, *older = parse_key(trusted).split(",")
+    line, earlier = {newest}, set(older)
     for each in offered:
         if any(_signed_by(key, SUCCESSOR, each.key.encode(), each.endorsement) for key in line):
             line.add(each.key)

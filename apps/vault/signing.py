@@ -30,8 +30,14 @@ def public_keys() -> list[PublicKey]:
 
 
 def current_key() -> str:
-    """The public key to hand to whoever will verify."""
-    return _current().key
+    """What to hand to whoever will verify. It ends in the earlier keys: their documents know no later one."""
+    row = _current()
+    return ",".join([row.key, *row.earlier])
+
+
+def newest_is_lost() -> bool:
+    """Whether a restored vault has gone back to a key that was retired, perhaps because it had leaked."""
+    return _current() != _rows().last()
 
 
 def trusted_keys() -> set[str]:

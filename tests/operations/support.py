@@ -1,0 +1,37 @@
+"""What an operator or a privacy officer does, in one line each."""
+
+import subprocess
+
+from django.conf import settings
+from django.db import connections
+
+from apps.audit.actors import COMMAND_LINE, Actor
+from apps.privacy import previews, requests
+from apps.privacy.models import Type
+from apps.vault.identifiers import Identifier, Kind
+from tests.support.background import work
+
+
+def request_erasure(subject, **options):
+    named = [Identifier(Kind.ID, subject)]
+    return requests.intake(
+        actor=COMMAND_LINE, type=Type.ERASURE, identifiers=named, verified_by="Call", **options
+    )
+
+
+def erase(subject):
+    """Returns the signed certificate."""
+    request = request_erasure(subject)
+    work()
+    request.refresh_from_db()
+    requests.approve(actor=Actor("agent:approver"), request=request, digest=previews.digest(request))
+    work()
+    return request.certificates.get().document
+
+
+def pg_restore(url, folder):
+    """Loads a backup's dump with PostgreSQL's own tool, and nothing else."""
+    connections.close_all()
+    program = settings.INSTALLATION.postgres_bin / "pg_restore"
+    options = ["--clean", "--if-exists", "--single-transaction", "--dbname", url]
+    subprocess.run([program, *options, folder / "database.dump"], check=True)
