@@ -36,7 +36,7 @@ def key_id(public_key: str) -> str:
 
 
 def parse_key(text: str) -> str:
-    """A public key as people pass it on: 64 hexadecimal digits, then those of any earlier keys after commas."""
+    """A public key as people pass it on: 64 hexadecimal digits, then any earlier keys after commas."""
     try:
         keys = [Ed25519PublicKey.from_public_bytes(bytes.fromhex(each)) for each in text.split(",")]
         return ",".join(each.public_bytes_raw().hex() for each in keys)

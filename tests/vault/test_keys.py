@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from django.db import connections
 from django.test.utils import CaptureQueriesContext
 
-from apps.records.models import Version
+from apps.records.models import Record, Version
 from apps.tenants.context import entered
 from apps.vault import identifiers, keys
 from apps.vault.identifiers import Identifier, Kind
@@ -45,6 +45,7 @@ def test_content_moved_to_another_record_of_the_same_subject_is_not_served(agent
     first, second = agent.remember("one"), agent.remember("two")
     stolen = Version.objects.get(record=first["id"]).document
     Version.objects.filter(record=second["id"]).update(document=stolen)
+    Record.objects.update(tier="warm")  # Or the copy in Redis would be served.
     assert agent.get(f"memories/{second['id']}", status=503)["code"] == "cannot_open"
 
 
