@@ -14,4 +14,5 @@ pytest_plugins = [
     "tests.support.agents",
     "tests.support.background",
     "tests.support.staff",
+    "tests.support.identity_provider",
 ]

@@ -70,6 +70,10 @@ def issue(
     return secret
 
 
+def denied_names(shared: keys.Key, key: ApiKey) -> list[str]:
+    return list(shared.open_json(key.denied_names, key.id.bytes)["names"]) if key.denied_names else []
+
+
 def authenticate(secret: str) -> Caller:
     """Enters the key's tenant, with its journal caught up, and says who is calling."""
     found = ApiKey.objects.select_related("agent__tenant").filter(

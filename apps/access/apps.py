@@ -5,4 +5,5 @@ class AccessConfig(AppConfig):
     name = "apps.access"
 
     def ready(self) -> None:
-        from apps.access import api_keys, provisioning, staff  # noqa: F401  They register journal handlers.
+        # They register journal handlers and signal receivers.
+        from apps.access import api_keys, provisioning, sign_in, staff  # noqa: F401

@@ -3,18 +3,21 @@
 import secrets
 from datetime import datetime
 
+from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from apps.access.models import Membership, Role, User
 from apps.audit import events
 from apps.audit.actors import Actor
-from apps.core.errors import Conflict, Invalid
+from apps.core.errors import Conflict, Invalid, NotFound
 from apps.journal import entries, journal
-from apps.tenants.context import current_tenant
+from apps.tenants.context import active_tenants, current_tenant, entered
 
 
 def login_for(email: str) -> tuple[User, str | None]:
@@ -24,12 +27,25 @@ def login_for(email: str) -> tuple[User, str | None]:
     except ValidationError:
         raise Invalid("This is not an e-mail address.", field="email") from None
     user, new = User.objects.get_or_create(email=email.lower(), defaults={"must_change_password": True})
-    if not new:
-        return user, None
+    return user, _start_afresh(user) if new else None
+
+
+def _start_afresh(user: User) -> str:
+    """Drops every way into the login, its open sessions included, and returns a one-time password."""
     password = secrets.token_urlsafe(15)
     user.set_password(password)
+    user.must_change_password = True
     user.save()
-    return user, password
+    for model in (Authenticator, SocialAccount, EmailAddress):
+        model.objects.filter(user=user).delete()
+    return password
+
+
+@transaction.atomic
+def add_operator(email: str) -> str | None:
+    user, password = login_for(email)
+    User.objects.filter(id=user.id).update(is_operator=True)
+    return password
 
 
 @transaction.atomic
@@ -44,13 +60,77 @@ def add(*, actor: Actor, email: str, role: Role, ends_at: datetime | None = None
     return user, password
 
 
+@transaction.atomic
+def invite(*, actor: Actor, email: str, role: Role, ends_at: datetime | None = None) -> str:
+    """`add`, for a tenant's own administrator. Returns a one-time password."""
+    user, password = add(actor=actor, email=email, role=role, ends_at=ends_at)
+    _require_only_here(user)
+    return password or _start_afresh(user)
+
+
+@transaction.atomic
+def reset(*, actor: Actor, membership: Membership) -> str:
+    _require_someone_else(actor, membership)
+    _require_only_here(membership.user)
+    events.log("staff.reset", actor=actor, user=membership.user_id)
+    return _start_afresh(membership.user)
+
+
+@transaction.atomic
+def reset_everywhere(*, actor: Actor, email: str) -> str:
+    user = User.objects.filter(email=email.lower()).first()
+    if user is None:
+        raise NotFound("There is no login with this address.")
+    for tenant in active_tenants().filter(membership__user=user):
+        with entered(tenant):
+            events.log("staff.reset", actor=actor, user=user.id)
+    return _start_afresh(user)
+
+
+def _require_only_here(user: User) -> None:
+    """Whoever hands out a login's password could use it, so it must not open another tenant too."""
+    user = User.objects.select_for_update(no_key=True).get(id=user.id)
+    if user.is_operator or user.memberships.exclude(tenant=current_tenant()).exists():
+        raise Conflict("This login is also used elsewhere, so only the operator can do this.", field="email")
+
+
+def _require_someone_else(actor: Actor, membership: Membership) -> None:
+    if actor == membership.user.actor:
+        raise Conflict("Ask another administrator to change your own access.")
+
+
+def members() -> QuerySet[Membership]:
+    return Membership.objects.filter(tenant=current_tenant()).select_related("user")
+
+
 def role_of(user: User) -> Role | None:
     current = Q(ends_at=None) | Q(ends_at__gt=timezone.now())
     membership = user.memberships.filter(current, tenant=current_tenant()).first()
     return Role(membership.role) if membership and user.is_active else None
 
 
+def change(*, actor: Actor, membership: Membership, role: Role, ends_at: datetime | None) -> None:
+    """Goes through the journal, so that a restore does not give back a role that was taken away."""
+    _require_someone_else(actor, membership)
+    with journal.decision():
+        journal.commit(
+            "staff.changed",
+            actor=actor,
+            user=membership.user_id,
+            membership=membership.id,
+            role=role,
+            ends_at=ends_at,
+        )
+
+
+@entries.applies("staff.changed")
+def _change(entry: entries.Entry) -> None:
+    detail = entry.detail
+    members().filter(id=detail["membership"]).update(role=detail["role"], ends_at=detail["ends_at"])
+
+
 def remove(*, actor: Actor, membership: Membership) -> None:
+    _require_someone_else(actor, membership)
     with journal.decision():
         journal.commit("staff.removed", actor=actor, user=membership.user_id, membership=membership.id)
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from allauth.mfa.utils import is_mfa_enabled
 from django.contrib.admin import AdminSite
-from django.contrib.auth import views as auth_views
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.template.response import TemplateResponse
@@ -16,7 +17,7 @@ from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
-from apps.access import staff
+from apps.access import sign_in, staff
 from apps.access.models import User
 from apps.console import extensions, permissions
 from apps.console.extensions import Group
@@ -54,21 +55,16 @@ class Site(AdminSite):
         return add
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
-        return [
-            path(
-                "login/",
-                auth_views.LoginView.as_view(next_page="/admin/", template_name="admin/login.html"),
-                name="login",
-            ),
-            path("logout/", auth_views.LogoutView.as_view(next_page="/admin/"), name="logout"),
-            *(path(route, self._gated(page), name=name) for name, (route, page) in self.pages.items()),
-        ]
+        return [path(route, self._gated(page), name=name) for name, (route, page) in self.pages.items()]
 
     def visit_of(self, request: HttpRequest, user: User) -> Visit:
         raise NotImplementedError
 
     def time_zone(self) -> str:
         return "UTC"
+
+    def requires_second_factor(self) -> bool:
+        return False
 
     def frame(self, visit: Visit) -> dict[str, Any]:
         """What `console/base.html` draws around a page."""
@@ -93,14 +89,27 @@ class Site(AdminSite):
         @never_cache
         def view(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
             if not isinstance(request.user, User):
-                return auth_views.redirect_to_login(request.get_full_path(), reverse(f"{self.name}:login"))
+                return redirect_to_login(request.get_full_path())
             page = page_class()
             page.setup(request, **kwargs)
             page.visit = self.visit_of(request, request.user)
+            if page.visit.permissions and (step := self._step_due(request, request.user)):
+                return redirect_to_login(request.get_full_path(), step)
             with timezone.override(self.time_zone()):
                 return self._serve(page)
 
         return view
+
+    def _step_due(self, request: HttpRequest, user: User) -> str | None:
+        """The page of whatever must be done before any other. allauth asks only those who have enrolled."""
+        if user.must_change_password and user.has_usable_password():
+            return "account_change_password"
+        if self.requires_second_factor():
+            if not is_mfa_enabled(user):
+                return "mfa_activate_totp"
+            if not sign_in.gave_second_factor(request):
+                return "mfa_reauthenticate"
+        return None
 
     def _serve(self, page: Page) -> HttpResponseBase:
         visit = page.visit
@@ -133,8 +142,11 @@ class TenantSite(Site):
     def time_zone(self) -> str:
         return current_tenant().time_zone
 
+    def requires_second_factor(self) -> bool:
+        return current_tenant().second_factor
+
     def frame(self, visit: Visit) -> dict[str, Any]:
-        return super().frame(visit) | {"tenant": current_tenant(), "banners": extensions.banners(visit)}
+        return super().frame(visit) | {"banners": extensions.banners(visit)}
 
 
 class OperatorSite(Site):

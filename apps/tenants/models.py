@@ -25,9 +25,11 @@ class Tenant(Declared, TenantMixin):  # type: ignore[misc]
     country = models.CharField(max_length=2, blank=True, help_text="Whose public holidays move a deadline.")
     second_approver = models.BooleanField(default=True)
     self_service_erasure = models.BooleanField(default=False)
+    second_factor = models.BooleanField(default=False, help_text="Staff must use an authenticator app.")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    impersonal = "id schema_name slug state time_zone country second_approver self_service_erasure created_at"
+    impersonal = """id schema_name slug state time_zone country second_approver self_service_erasure
+        second_factor created_at"""
 
     def __str__(self) -> str:
         return self.slug

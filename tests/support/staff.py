@@ -5,16 +5,25 @@ import re
 from itertools import count
 
 import pytest
+from django.conf import settings
 from django.test import Client
 from django.urls import reverse
 
 from apps.access.models import Membership, Role, User
+
+# The real hasher is slow on purpose, and the tests of signing in would spend most of their time in it.
+settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", *settings.PASSWORD_HASHERS]
 
 
 def words(response):
     """The text of a page as a person reads it."""
     without_tags = re.sub(r"<[^>]*>", " ", re.sub(r"</?(bdi|mark)>", "", response.content.decode()))
     return " ".join(html.unescape(without_tags).split())
+
+
+def secret_in(response):
+    """The password, key or authenticator secret that a page shows."""
+    return re.search(r'id="secret">([^<]+)', response.content.decode())[1]
 
 
 class Staff:

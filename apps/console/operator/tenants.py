@@ -1,10 +1,23 @@
+"""The operator's site. It makes tenants and their first administrators, and opens nothing that is sealed."""
+
+from functools import cached_property
 from typing import Any
 
+from django import forms
+from django.db.models import Count
+from django.http import HttpResponse
+from django.urls import reverse
+
+from apps.access import provisioning, staff
+from apps.access.models import Role
 from apps.console import paging
 from apps.console.extensions import Group, Nav
-from apps.console.pages import Page
+from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
+from apps.console.setup.secrets import show_password
 from apps.console.sites import operator_site
+from apps.core.errors import Forbidden
+from apps.tenants.context import active_tenants, entered
 from apps.tenants.models import Tenant
 
 
@@ -12,8 +25,73 @@ from apps.tenants.models import Tenant
 class Tenants(Page):
     permission = Permission.OPERATE
     title = "Tenants"
+    intro = "Each tenant's own staff manage its data. No content is shown here."
     nav = Nav(Group.TOP)
     template_name = "console/operator/tenants.html"
 
     def context(self) -> dict[str, Any]:
-        return {"tenants": paging.page(self.request, Tenant.objects.all(), "slug")}
+        counted = Tenant.objects.annotate(
+            staff=Count("membership", distinct=True), agents=Count("agent", distinct=True)
+        )
+        return {"tenants": paging.page(self.request, counted, "slug")}
+
+
+class AdministratorForm(forms.Form):
+    email = forms.EmailField(label="E-mail address of the administrator", max_length=254)
+
+
+class TenantForm(AdministratorForm):
+    slug = forms.CharField(
+        label="Short name", help_text="It becomes part of the tenant's address.", max_length=63
+    )
+    field_order = ["slug"]
+
+
+class Appointing(FormPage):
+    permission = Permission.OPERATE
+    parent = "index"
+
+    def cancel_url(self) -> str:
+        return reverse("operator:index")
+
+    def refuse_own(self, email: str) -> None:
+        if email.lower() == self.visit.user.email:
+            raise Forbidden("An operator cannot appoint themselves.", field="email")
+
+    def appoint(self, tenant: Tenant, email: str) -> HttpResponse:
+        with entered(tenant):
+            _, password = staff.add(actor=self.visit.actor, email=email, role=Role.ADMIN)
+        if password is None:
+            return self.done("They already have a login, and keep its password.", self.cancel_url())
+        return show_password(self, email, password)
+
+
+@operator_site.page("tenants/add/", name="add-tenant")
+class AddTenant(Appointing):
+    title = "Add a tenant"
+    form_class = TenantForm
+    submit_label = "Add"
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        self.refuse_own(data["email"])
+        return self.appoint(
+            provisioning.create_tenant(actor=self.visit.actor, slug=data["slug"]), data["email"]
+        )
+
+
+@operator_site.page("tenants/<uuid:tenant_id>/administrator/", name="add-administrator")
+class AddAdministrator(Appointing):
+    title = "Add an administrator"
+    form_class = AdministratorForm
+    submit_label = "Add"
+
+    @cached_property
+    def tenant(self) -> Tenant:
+        return self.find(active_tenants(), "tenant_id")
+
+    def consequences(self) -> list[str]:
+        return [f"They see all content of {self.tenant.slug}. Its audit log records that you added them."]
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        self.refuse_own(data["email"])
+        return self.appoint(self.tenant, data["email"])

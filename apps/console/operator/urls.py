@@ -1,9 +1,10 @@
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import RedirectView
 
 from apps.console.sites import operator_site
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/admin/")),
+    path("admin/", include("apps.console.account.urls")),
     path("admin/", operator_site.urls),
 ]

@@ -13,7 +13,7 @@ from apps.records.models import Record
 from apps.tenants.context import active_tenants, entered, tenant_named
 from apps.tenants.models import Tenant
 
-SETTINGS = ("time_zone", "country", "second_approver", "self_service_erasure")
+SETTINGS = ("time_zone", "country", "second_approver", "self_service_erasure", "second_factor")
 
 
 def switch(value: str) -> bool:
@@ -32,6 +32,7 @@ def add_settings(parser: ArgumentParser) -> None:
     parser.add_argument("--country", type=country, help="whose holidays move deadlines (default: none)")
     parser.add_argument("--second-approver", type=switch, metavar="on|off", help="default: on")
     parser.add_argument("--self-service-erasure", type=switch, metavar="on|off", help="default: off")
+    parser.add_argument("--second-factor", type=switch, metavar="on|off", help="require one (default: off)")
 
 
 class Command(commands.Command):

@@ -1,0 +1,126 @@
+"""How django-allauth is fitted to this platform. The settings name these classes."""
+
+from typing import Any
+from uuid import UUID
+
+from allauth.account import signals as account_signals
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
+from allauth.core import context
+from allauth.mfa import signals as mfa_signals
+from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from django.contrib.auth.signals import user_logged_in
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.signing import JSONSerializer
+from django.dispatch import receiver
+from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
+
+from apps.access.models import User
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.tenants.context import current_tenant, in_tenant
+from apps.vault import staff_secrets
+from apps.vault.sealing import Cipher
+
+_JUST_ENROLLED = "second_factor_enrolled"
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def is_reauthentication_required(self, *, app: str) -> bool:
+        """Someone who has only ever used single sign-on has nothing to confirm with."""
+        possible = self.get_reauthentication_methods(context.request.user)
+        return bool(possible and super().is_reauthentication_required(app=app))
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        # allauth counts per host, which would give a guesser fresh attempts at each tenant.
+        return credentials.get("email", "").lower()
+
+    def authentication_failed(self, request: HttpRequest, **credentials: str) -> None:
+        if in_tenant():
+            members = User.objects.filter(memberships__tenant=current_tenant())
+            for user in members.filter(email=credentials.get("email", "").lower()):
+                events.log("staff.sign_in_failed", actor=Actor("anonymous"), user=user.id)
+
+
+class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        """Only a verified address ties a provider's account to a login. Nobody attaches one by hand."""
+        if sociallogin.state.get("process", "login") != "login":
+            raise PermissionDenied
+
+
+class SecondFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    def encrypt(self, text: str) -> str:
+        return staff_secrets.seal(text)
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return staff_secrets.unseal(encrypted_text)
+
+
+class SealedSessions(JSONSerializer):
+    """During enrolment allauth keeps an authenticator's secret in the session, which Django only signs."""
+
+    def dumps(self, obj: Any) -> bytes:
+        return self._cipher().seal(super().dumps(obj), b"session")
+
+    def loads(self, data: bytes) -> Any:
+        return super().loads(self._cipher().open(data, b"session"))
+
+    def _cipher(self) -> Cipher:
+        return Cipher(salted_hmac("sealed sessions", "", algorithm="sha256").digest(), UUID(int=0))
+
+
+class DifferentPassword:
+    """Whoever handed over a one-time password still knows it."""
+
+    def validate(self, password: str, user: User | None = None) -> None:
+        if user is not None and user.check_password(password):
+            raise ValidationError("Choose a password other than your current one.", code="password_unchanged")
+
+    def get_help_text(self) -> str:
+        return "It can’t be your current password."
+
+
+def cache_key(key: str, prefix: str, version: int) -> str:
+    """allauth's keys hold IP addresses, used codes, and hashes of e-mail addresses that can be guessed."""
+    return salted_hmac("cache key", f"{prefix}:{version}:{key}", algorithm="sha256").hexdigest()
+
+
+def gave_second_factor(request: HttpRequest) -> bool:
+    """In this session. One that began before its user enrolled has not."""
+    methods = {each["method"] for each in get_authentication_records(request, request.user)}
+    return "mfa" in methods or _JUST_ENROLLED in request.session
+
+
+def _log(action: str, user: User) -> None:
+    if in_tenant() and user.memberships.filter(tenant=current_tenant()).exists():
+        events.log(action, actor=user.actor)
+
+
+@receiver(user_logged_in)
+def _signed_in(user: User, **kwargs: Any) -> None:
+    _log("staff.signed_in", user)
+
+
+@receiver(account_signals.password_changed)
+def _password_changed(user: User, **kwargs: Any) -> None:
+    User.objects.filter(id=user.id).update(must_change_password=False)
+    _log("staff.password_changed", user)
+
+
+@receiver(mfa_signals.authenticator_added)
+def _enrolled(request: HttpRequest, user: User, authenticator: Any, **kwargs: Any) -> None:
+    if authenticator.type == "totp":
+        request.session[_JUST_ENROLLED] = True
+        _log("staff.second_factor_added", user)
+
+
+@receiver(mfa_signals.authenticator_removed)
+def _unenrolled(user: User, authenticator: Any, **kwargs: Any) -> None:
+    if authenticator.type == "totp":
+        _log("staff.second_factor_removed", user)

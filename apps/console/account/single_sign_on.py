@@ -1,0 +1,12 @@
+from allauth.socialaccount.providers.openid_connect import views as oidc
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+
+def start(request: HttpRequest, provider_id: str) -> HttpResponse:
+    """allauth fetches the provider's configuration here, and lets a network error through."""
+    try:
+        response: HttpResponse = oidc.login(request, provider_id)
+    except OSError:
+        return render(request, "socialaccount/authentication_error.html", status=503)
+    return response

@@ -1,0 +1,65 @@
+import zoneinfo
+from functools import cache
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from holidays.registry import COUNTRIES
+
+from apps.access import provisioning
+from apps.console.extensions import Group, Nav
+from apps.console.pages import FormPage
+from apps.console.permissions import Permission
+from apps.console.sites import site
+from apps.tenants.context import current_tenant
+
+
+@cache
+def _time_zones() -> list[tuple[str, str]]:
+    return [(name, name.replace("_", " ")) for name in sorted(zoneinfo.available_timezones())]
+
+
+@cache
+def _countries() -> list[tuple[str, str]]:
+    named = [(entry[1], name.replace("_", " ").title()) for name, entry in sorted(COUNTRIES.items())]
+    return [("", "None: weekends only"), *named]
+
+
+class SettingsForm(forms.Form):
+    time_zone = forms.ChoiceField(
+        choices=_time_zones, help_text="Of every time shown here, and of deadlines."
+    )
+    country = forms.ChoiceField(
+        label="Public holidays", choices=_countries, required=False, help_text="A deadline moves past them."
+    )
+    second_approver = forms.BooleanField(
+        label="Require a second approver",
+        help_text="Nobody approves a request or a policy change that they made themselves.",
+        required=False,
+    )
+    self_service_erasure = forms.BooleanField(
+        label="Allow self-service erasure",
+        help_text="A “delete my account” button in your product erases at once, with no approval.",
+        required=False,
+    )
+    second_factor = forms.BooleanField(
+        label="Require an authenticator app",
+        help_text="Staff who have none, you included, have to set one up before they go on.",
+        required=False,
+    )
+
+
+@site.page("settings/", name="settings")
+class Settings(FormPage):
+    permission = Permission.CHANGE_SETTINGS
+    title = "Settings"
+    nav = Nav(Group.SETUP, 90)
+    form_class = SettingsForm
+
+    def form_options(self) -> dict[str, Any]:
+        return {"initial": {name: getattr(current_tenant(), name) for name in SettingsForm.base_fields}}
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        if changes := {name: data[name] for name in self.form.changed_data}:
+            provisioning.configure_tenant(actor=self.visit.actor, **changes)
+        return self.done("The settings are saved.", self.request.path)

@@ -1,0 +1,134 @@
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any
+
+from allauth.mfa.models import Authenticator
+from django import forms
+from django.db.models import Exists, OuterRef
+from django.http import HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.access import staff
+from apps.access.models import Membership, Role
+from apps.console.extensions import Group, Nav
+from apps.console.pages import FormPage, Page
+from apps.console.permissions import Permission
+from apps.console.setup.secrets import show_password
+from apps.console.sites import site
+
+ROLES = {
+    Role.AUDITOR: "Auditor: sees registers, policies and the audit log, but no content",
+    Role.REVIEWER: "Reviewer: also sees content, and redacts and reviews records",
+    Role.PRIVACY_OFFICER: "Privacy officer: also handles requests, holds and policies",
+    Role.ADMIN: "Administrator: also manages staff, keys and settings",
+}
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(choices=ROLES, coerce=Role, widget=forms.RadioSelect)
+    ends_at = forms.DateField(
+        label="Last day of access",
+        help_text="Leave it empty for no end.",
+        required=False,
+        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+    )
+
+    def clean_ends_at(self) -> datetime | None:
+        day: date | None = self.cleaned_data["ends_at"]
+        if day and not timezone.localdate() <= day < date(9999, 1, 1):
+            raise forms.ValidationError("Choose today or a later day.")
+        return timezone.make_aware(datetime.combine(day, time.min) + timedelta(days=1)) if day else None
+
+
+class NewMemberForm(RoleForm):
+    email = forms.EmailField(label="E-mail address", max_length=254)
+    field_order = ["email"]
+
+
+def _last_day(member: Membership) -> date | None:
+    return timezone.localdate(member.ends_at - timedelta(seconds=1)) if member.ends_at else None
+
+
+@site.page("staff/", name="staff")
+class Staff(Page):
+    permission = Permission.VIEW_ACCESS
+    title = "Staff"
+    nav = Nav(Group.SETUP, 10)
+    template_name = "console/setup/staff.html"
+
+    def context(self) -> dict[str, Any]:
+        enrolled = Exists(Authenticator.objects.filter(user=OuterRef("user")))
+        members = staff.members().annotate(enrolled=enrolled).order_by("user__email")
+        return {"members": [(each, _last_day(each)) for each in members], "today": timezone.localdate()}
+
+
+class StaffForm(FormPage):
+    permission = Permission.MANAGE_ACCESS
+    parent = "staff"
+
+    @cached_property
+    def member(self) -> Membership:
+        return self.find(staff.members(), "membership_id")
+
+    def cancel_url(self) -> str:
+        return reverse("console:staff")
+
+
+@site.page("staff/add/", name="add-member")
+class AddMember(StaffForm):
+    title = "Add a member of staff"
+    form_class = NewMemberForm
+    submit_label = "Add"
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        password = staff.invite(actor=self.visit.actor, **data)
+        return show_password(self, data["email"], password)
+
+
+@site.page("staff/<uuid:membership_id>/", name="change-member")
+class ChangeMember(StaffForm):
+    title = "Change a role"
+    form_class = RoleForm
+
+    def context(self) -> dict[str, Any]:
+        return {"intro": self.member.user.email}
+
+    def form_options(self) -> dict[str, Any]:
+        return {"initial": {"role": self.member.role, "ends_at": _last_day(self.member)}}
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        staff.change(actor=self.visit.actor, membership=self.member, **data)
+        return self.done("The change is in force.", self.cancel_url())
+
+
+@site.page("staff/<uuid:membership_id>/reset/", name="reset-member")
+class ResetMember(StaffForm):
+    title = "Reset a sign-in"
+    submit_label = "Reset"
+    danger = True
+
+    def consequences(self) -> list[str]:
+        return [
+            f"{self.member.user.email} is signed out, and their password and authenticator app stop working.",
+            "You get a one-time password to hand to them.",
+        ]
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        return show_password(
+            self, self.member.user.email, staff.reset(actor=self.visit.actor, membership=self.member)
+        )
+
+
+@site.page("staff/<uuid:membership_id>/remove/", name="remove-member")
+class RemoveMember(StaffForm):
+    title = "Remove a member of staff"
+    submit_label = "Remove"
+    danger = True
+
+    def consequences(self) -> list[str]:
+        return [f"{self.member.user.email} loses access at once. What they did stays in the audit log."]
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        staff.remove(actor=self.visit.actor, membership=self.member)
+        return self.done("Their access has ended.", self.cancel_url())
