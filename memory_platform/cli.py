@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import nullcontext
 
-from memory_platform import installation, serving
+from memory_platform import certificate_command, installation, serving
 from memory_platform.embedded import status, supervisor
 from memory_platform.embedded.folder import DataFolder
 from memory_platform.installation import InstallationError
@@ -35,6 +35,8 @@ def main() -> None:
             _manage(["help"])
         elif arguments[0] == "help" and arguments[1] in OWN_COMMANDS:
             _parser().parse_args([arguments[1], "--help"])
+        elif arguments[0] == "certificate":
+            certificate_command.main(PROGRAM, arguments[1:])
         elif arguments[0] in OWN_COMMANDS:
             _run(_parser().parse_args(arguments))
         else:
@@ -89,6 +91,7 @@ def _parser() -> argparse.ArgumentParser:
 
     commands.add_parser("worker", help="run background jobs")
     commands.add_parser("beat", help="schedule background jobs")
+    commands.add_parser("certificate", help="verify a certificate of erasure, with no installation")
     return parser
 
 

@@ -251,6 +251,17 @@ MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35, least=1)
 SCAN_CHUNK = env.number("SCAN_CHUNK", 2000)
 REQUEST_DETAILS_DAYS = env.number("REQUEST_DETAILS_DAYS", 30)
 
+# Mail. With no host, none is sent.
+
+EMAIL_HOST = env.text("EMAIL_HOST")
+EMAIL_PORT = env.number("EMAIL_PORT", 587)
+EMAIL_HOST_USER = env.text("EMAIL_USER")
+EMAIL_HOST_PASSWORD = env.text("EMAIL_PASSWORD")
+EMAIL_USE_SSL = EMAIL_PORT == 465
+EMAIL_USE_TLS = not EMAIL_USE_SSL and EMAIL_HOST not in ("localhost", "127.0.0.1", "::1")
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", f"memory-platform@{HOST}")
+
 # Limits
 
 MAX_REQUEST_BYTES = env.number("MAX_REQUEST_BYTES", 16 * 2**20)

@@ -90,6 +90,9 @@ def _statement(request: Request, *, finished: bool) -> Document:
     found = findings["subjects"] or owned or done.exists()
     known = particulars.of(request)
     scan, deferred = findings["verifications"][-1], len(keys.fetch_many(request.subjects))
+    outcome = Outcome.FULL if found else Outcome.NOTHING_FOUND
+    if not finished or scan.get("unreadable"):
+        outcome = Outcome.PARTIAL
     return {
         "format": certificates.FORMAT,
         "tenant": {"id": str(tenant.id), "slug": tenant.slug},
@@ -99,7 +102,7 @@ def _statement(request: Request, *, finished: bool) -> Document:
         "received_at": request.received_at.isoformat(),
         "due_on": request.due_on.isoformat(),
         "issued_at": now.isoformat(),
-        "outcome": Outcome.PARTIAL if not finished else Outcome.FULL if found else Outcome.NOTHING_FOUND,
+        "outcome": outcome,
         "approval": {
             "how": request.approval,
             "submitted_by": request.submitted_by,

@@ -43,4 +43,4 @@ def resume_erasures() -> int:
 
 
 def _partial() -> QuerySet[Request]:
-    return Request.objects.filter(outcome=Outcome.PARTIAL, step="")
+    return Request.objects.filter(outcome=Outcome.PARTIAL, step="", forgotten_at=None)

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.core.errors import Unavailable
 from apps.jobs import registry
 from apps.jobs.models import Job
 from apps.journal import journal
 from apps.privacy import certification, erasure, exports, matches, queueing, scans, scoping, siblings
 from apps.privacy.models import EXPORTING, Request, Step, Type
-from apps.records.models import Version
+from apps.records import packs
+from apps.records.models import Pack, Version
 
 Counts = Iterator[Mapping[str, int]]
 
@@ -23,17 +25,18 @@ class Progress:
     #: Of a scan: how many versions it has read, and about how many there are.
     done: int = 0
     total: int = 0
+    #: The code of the job's last failure, until it gets further.
+    error: str = ""
 
 
 def progress(request: Request) -> Progress | None:
     if not request.step:
         return None
-    job = Job.objects.filter(
-        name__in=queueing.STEPS, finished_at=None, cursor__batch__contains=str(request.id)
-    )
-    cursor = job.values_list("cursor", flat=True).first() or {}
+    step = Step(request.step)
+    job = Job.objects.filter(name=queueing.job_of(step), finished_at=None).first() or Job()
+    cursor = job.cursor if str(request.id) in job.cursor.get("batch", ()) else {}
     return Progress(
-        Step(request.step).label, cursor.get("counts", {}).get("versions", 0), cursor.get("total", 0)
+        step.label, cursor.get("counts", {}).get("versions", 0), cursor.get("total", 0), job.error
     )
 
 
@@ -41,7 +44,7 @@ def progress(request: Request) -> Progress | None:
 @registry.register(queueing.ERASURE, "Erasure")
 def _process(job: Job) -> Counts:
     while _has_work(job):
-        yield from _STEPS[job.cursor["step"]](job)
+        yield from WORK[job.cursor["step"]](job)
         job.cursor = {}
         yield {}
 
@@ -127,11 +130,15 @@ def _verify(job: Job) -> Counts:
 
 
 def _certify(job: Job) -> Counts:
+    # A cold pack keeps what has left it until it is rewritten.
+    for pack in Pack.objects.filter(untidy=True):
+        if not packs.tidy(pack):
+            raise Unavailable("Cold storage cannot be cleaned while it is backed up.", code="backup_running")
     siblings.close_with(list(_batch(job)))
     yield from _each(job, certification.certify)
 
 
-_STEPS: dict[str, Callable[[Job], Counts]] = {
+WORK: dict[str, Callable[[Job], Counts]] = {
     Step.SCOPE: _scope,
     Step.ERASE: _erase,
     Step.RESUME: _erase,

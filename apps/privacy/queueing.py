@@ -12,10 +12,14 @@ ERASURE = "erasure"
 STEPS = {SCOPING: [Step.SCOPE], ERASURE: [Step.ERASE, Step.RESUME, Step.CERTIFY, Step.VERIFY, Step.SEARCH]}
 
 
+def job_of(step: Step) -> str:
+    return SCOPING if step in STEPS[SCOPING] else ERASURE
+
+
 def ask_for(request: Request, step: Step) -> None:
     """Call it under the journal lock, under which a job also decides that nothing is left for it."""
     request.step = step
     request.save(update_fields=["step"])
-    name = SCOPING if step in STEPS[SCOPING] else ERASURE
+    name = job_of(step)
     if not Job.objects.filter(name=name, finished_at=None).update(not_before=timezone.now()):
         tasks.enqueue(name)

@@ -6,6 +6,7 @@ subject after subject. `VERIFICATION` goes through the table of versions, whatev
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -16,14 +17,15 @@ from django.db import connection
 from apps.privacy import needles, people, sieves
 from apps.privacy.models import Request
 from apps.privacy.needles import Hits, Needle
-from apps.records import asides, contents, kinds, passages
-from apps.records.models import Record
+from apps.records import asides, contents, kinds, packs, passages
+from apps.records.models import Record, Version
+from apps.records.pack_store import PackDamaged, PackMissing
 from apps.vault import keys
 from apps.vault.keys import KeyMissing
 from apps.vault.sealing import CannotOpen
 
-#: A version: record id, kind, subject id, number, and sealed document unless that is large or lies elsewhere.
-Row = tuple[bytes, str, bytes, int, bytes | None]
+#: A version: its record's id, kind and subject; its number, sealed document (unless large), id and pack.
+Row = tuple[bytes, str, bytes, int, bytes | None, int, bytes | None]
 #: The rows after a place, and the next place: None after the last rows.
 Reader = Callable[[Any], tuple[list[Row], Any]]
 
@@ -34,7 +36,7 @@ _OPENED_AT_ONCE = 50
 # Ids come as bytes: making a UUID of each would cost as much as decrypting the row.
 _COLUMNS = f"""
     uuid_send(r.id), r.kind, uuid_send(r.subject_id), v.number,
-    CASE WHEN octet_length(v.document) <= {_LARGEST_DOCUMENT} THEN v.document END
+    CASE WHEN octet_length(v.document) <= {_LARGEST_DOCUMENT} THEN v.document END, v.id, uuid_send(v.pack_id)
 """
 _ORDER = "subject_id, kind, created_at, position"
 _PLACE = "(%s::uuid, %s, %s::timestamptz, %s)"
@@ -62,13 +64,28 @@ def _by_subject(after: list[Any] | None) -> tuple[list[Row], list[Any] | None]:
 
 def _by_version(after: int | None) -> tuple[list[Row], int | None]:
     rows = _fetch(
-        f"""SELECT {_COLUMNS}, v.id
+        f"""SELECT {_COLUMNS}
             FROM (SELECT * FROM records_version WHERE id > %s ORDER BY id LIMIT %s) v,
                  LATERAL (SELECT * FROM records_record WHERE id = v.record_id OFFSET 0) r""",
         [after or 0, settings.SCAN_CHUNK],
     )
     end = max(row[5] for row in rows) if len(rows) == settings.SCAN_CHUNK else None
-    return [row[:5] for row in rows], end
+    return rows, end
+
+
+def _with_cold(rows: list[Row], wanted_kinds: set[str]) -> Iterator[Row]:
+    """The rows, with the documents of cold ones filled in from one pack at a time."""
+    by_pack = defaultdict(list)
+    for row in rows:
+        if row[6] is not None and row[1] in wanted_kinds:
+            by_pack[UUID(bytes=row[6])].append(row)
+        else:
+            yield row
+    for pack_id, cold in by_pack.items():
+        stubs = [Version(id=row[5], pack_id=pack_id) for row in cold]
+        with suppress(PackDamaged, PackMissing):  # The closer look counts it.
+            packs.load(stubs)
+        yield from ((*row[:4], stub.document, *row[5:]) for row, stub in zip(cold, stubs, strict=True))
 
 
 def _fetch(sql: str, parameters: list[Any]) -> list[Any]:
@@ -125,33 +142,30 @@ class Scan:
     def _records(self, chunk: Chunk, after: Any) -> Any:
         rows, after = self.method.read(after)
         chunk.counts["versions"] += len(rows)
-        suspects = sorted(self._sifted(rows))
+        suspects = list(dict.fromkeys(self._sifted(rows)))
         for start in range(0, len(suspects), _OPENED_AT_ONCE):
-            some = Record.objects.filter(id__in=suspects[start : start + _OPENED_AT_ONCE])
             by_kind = defaultdict(list)
-            for record in some:
+            for record in Record.objects.filter(id__in=suspects[start : start + _OPENED_AT_ONCE]):
                 by_kind[record.kind].append(record)
             for name, records in by_kind.items():
                 self._examine(chunk, kinds.registered[name], records)
         return after
 
-    def _sifted(self, rows: list[Row]) -> set[UUID]:
+    def _sifted(self, rows: list[Row]) -> Iterator[UUID]:
         """The records that need a closer look, which includes all whose bytes cannot be judged here."""
         owners = keys.fetch_many(UUID(bytes=each) for each in {row[2] for row in rows})
         ring = {key_id.bytes: key for key_id, key in owners.items()}
         plain = {name for name, kind in kinds.registered.items() if kind.plain_documents}
-        suspects, suspect = set(), self.sieve.suspects
-        for record, kind, subject, number, sealed in rows:
+        for record, kind, subject, number, sealed, _, _ in _with_cold(rows, plain):
             try:
                 if sealed and kind in plain:
                     document = ring[subject].open(sealed, contents.raw_document_context(record, number))
-                    found = suspect(document)
+                    found = self.sieve.suspects(document)
                     if not found or all(UUID(bytes=subject) in self.subjects[each] for each in found):
                         continue
             except (CannotOpen, KeyError):
                 pass  # The closer look counts it.
-            suspects.add(UUID(bytes=record))
-        return suspects
+            yield UUID(bytes=record)
 
     def _examine(self, chunk: Chunk, kind: kinds.Kind, records: list[Record]) -> None:
         found = Chunk()
@@ -160,7 +174,7 @@ class Scan:
                 found.counts["opaque"] += not text.complete
                 record = text.record
                 found.findings += self._search(record.id, kind.name, text.passages, {record.subject_id})
-        except (CannotOpen, KeyMissing):
+        except (CannotOpen, KeyMissing, PackDamaged, PackMissing):
             # One damaged record must not stop every erasure in the tenant. The certificate declares it.
             if len(records) == 1:
                 chunk.counts["unreadable"] += 1

@@ -11,6 +11,7 @@ from apps.api import fields
 from apps.api.idempotency import Done
 from apps.api.routes.base import Route, timestamp
 from apps.core.errors import Invalid
+from apps.privacy import follow_up
 from apps.records import holds
 from apps.records.models import Hold
 from apps.vault import keys
@@ -82,6 +83,8 @@ class Release(HoldRoute):
         reason = self.body(Reasoned)["reason"]
 
         def act() -> Done:
-            return self.done(holds.release(actor=self.caller.actor, hold_id=id, reason=reason), 200)
+            hold = holds.release(actor=self.caller.actor, hold_id=id, reason=reason)
+            follow_up.resume_erasures()
+            return self.done(hold, 200)
 
         return self.once(act, self.again)

@@ -1,0 +1,72 @@
+"""Deciding the matches that may or may not concern the person."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+
+from apps.console import paging
+from apps.console.permissions import Permission
+from apps.console.requests.base import OfRequest, url_of
+from apps.console.sites import site
+from apps.core.errors import Invalid, Problem
+from apps.privacy import matches, review
+from apps.privacy.models import Action, State
+from apps.records import kinds
+
+_PREFIX = "action-"
+
+
+@site.page("requests/<uuid:request_id>/matches/", name="request-matches")
+class Matches(OfRequest):
+    permission = Permission.REVIEW
+    title = "Matches to decide"
+    intro = "Exact identifiers are redacted whatever you decide here. Keeping something needs a reason."
+    template_name = "console/requests/matches.html"
+
+    def context(self) -> dict[str, Any]:
+        page = paging.page(self.request, matches.reviewable(self.case), "id")
+        sent, waiting = self.request.POST, self.case.state == State.AWAITING_APPROVAL
+        rows = [
+            {
+                "excerpt": each,
+                "match": each.match,
+                "is_record": each.match.kind in kinds.registered,
+                "open": waiting or (self.case.approved_at and not each.match.action),
+                "action": sent.get(f"{_PREFIX}{each.match.target}", each.match.action),
+                "reason": sent.get(f"reason-{each.match.target}", ""),
+            }
+            for each in review.excerpts(actor=self.visit.actor, request=self.case, page=page.items)
+        ]
+        return {"page": page, "rows": rows, "any_open": any(row["open"] for row in rows)}
+
+    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        try:
+            decisions = self._changed()
+            review.decide(actor=self.visit.actor, request=self.case, decisions=decisions)
+        except Problem as problem:
+            self.visit.log_refusal(problem)
+            return self.render(status=problem.status, problem=problem)
+        more = matches.undecided(self.case).exists()
+        return self.done(
+            f"Decisions saved: {len(decisions)}.", request.get_full_path() if more else url_of(self.case)
+        )
+
+    def _changed(self) -> list[review.Decision]:
+        sent = self.request.POST
+        chosen = {
+            name.removeprefix(_PREFIX): str(sent[name])
+            for name in sent
+            if name.startswith(_PREFIX) and sent[name]
+        }
+        try:
+            decisions = [
+                review.Decision(UUID(target), Action(action), sent.get(f"reason-{target}", ""))
+                for target, action in chosen.items()
+            ]
+        except ValueError:
+            raise Invalid("The form is damaged. Open the page again.") from None
+        before = set(self.case.matches.filter(target__in=chosen).values_list("target", "action"))
+        if changed := [each for each in decisions if (each.record, each.action) not in before]:
+            return changed
+        raise Invalid("No decision was changed.")
