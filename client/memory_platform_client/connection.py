@@ -81,7 +81,7 @@ class Connection:
             request.path,
             params=params,
             content=None if request.body is None else wire.encode(request.body),
-            headers={} if request.method == "GET" else {"Idempotency-Key": key},
+            headers={} if request.method == "GET" or request.repeatable else {"Idempotency-Key": key},
         )
 
     def _does_without(self, request: Request) -> bool:

@@ -30,6 +30,8 @@ class Request:
     params: Mapping[str, Any] | None = None
     #: Without one, a change gets a random key, which all its retries share.
     idempotency_key: str | None = None
+    #: Sending it twice does no harm, so it needs no key.
+    repeatable: bool = False
     #: Whether it names the current run, unless its body or its parameters name another.
     in_run: bool = True
     #: In carry-on mode it is answered with None while the server is down.

@@ -1,0 +1,77 @@
+"""Whose data a call concerns, and which invocation of a graph it is part of."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_config
+
+T = TypeVar("T")
+Body = dict[str, Any]
+
+
+class Shared(Enum):
+    SHARED = "shared"
+
+
+#: In place of a subject: the data is about no one person, and goes to the tenant's shared memory.
+SHARED = Shared.SHARED
+
+Subject = str | Shared
+Rule = Subject | Callable[[T], Subject | None]
+
+
+class SubjectUnknown(ValueError):
+    """The rule named no subject. Nothing is guessed, because an erasure would not find the data."""
+
+
+def checked(rule: Rule[T]) -> Rule[T]:
+    if not callable(rule) and not _is_subject(rule):
+        raise SubjectUnknown("`subject` must be a user id, SHARED, or a function that returns one of these.")
+    return rule
+
+
+def whose(rule: Rule[T], given: T) -> Body:
+    """Empty if the function returns None, or does not find what it looks up."""
+    try:
+        subject = rule(given) if callable(rule) else rule
+    except LookupError:
+        return {}
+    if subject is None:
+        return {}
+    if not _is_subject(subject):
+        raise SubjectUnknown(
+            f"The subject must be a string that is not empty, not this {type(subject).__name__}."
+        )
+    return {"shared": True} if subject is SHARED else {"subject": subject}
+
+
+def _is_subject(subject: object) -> bool:
+    return subject is SHARED or (isinstance(subject, str) and subject != "")
+
+
+# LangGraph gives an invocation no id, but makes one `RunControl` for each, which nodes and subgraphs share.
+# That takes no weak reference, so the latest are kept alive here: an address must not be used twice.
+_REMEMBERED = 4096
+_tokens: OrderedDict[int, tuple[object, str]] = OrderedDict()
+_lock = threading.Lock()
+
+
+def invocation(config: RunnableConfig | None = None) -> Body:
+    """Empty outside a graph. With no config, that of the node which is calling."""
+    try:
+        runtime = (config or get_config()).get("configurable", {}).get("__pregel_runtime")
+    except RuntimeError:
+        return {}
+    control = getattr(runtime, "control", None)
+    if control is None:
+        return {}
+    with _lock:
+        _, token = _tokens[id(control)] = _tokens.pop(id(control), None) or (control, str(uuid4()))
+        if len(_tokens) > _REMEMBERED:
+            _tokens.popitem(last=False)
+    return {"invocation": token}

@@ -1,0 +1,70 @@
+"""Lets pending writes travel with their thread's next checkpoint, when that is about to be sent anyway.
+
+A fast graph produces writes while its last checkpoint is still on its way. Nobody is told that anything is
+saved before the server has said so.
+"""
+
+import threading
+from collections.abc import Hashable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from memory_platform_client.langgraph.context import Body
+
+#: How long after one checkpoint writes wait for the next.
+LINGER_SECONDS = 0.005
+#: Together these keep a request well within the server's limits.
+MAX_RIDERS, MAX_RIDER_BYTES = 64, 64 * 1024
+
+
+@dataclass(eq=False)
+class _Rider:
+    lane: Hashable
+    writes: Body
+    taken: bool = False
+    delivered: Future[bool] = field(default_factory=Future)
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._busy: list[Hashable] = []
+        self._waiting: list[_Rider] = []
+
+    def ride(self, lane: Hashable, writes: Body) -> bool:
+        """False if the caller must send the writes itself."""
+        rider = _Rider(lane, writes)
+        with self._changed:
+            if (
+                lane not in self._busy
+                or sum(len(each["data"]) for each in writes["values"]) > MAX_RIDER_BYTES
+            ):
+                return False
+            self._waiting.append(rider)
+            self._changed.wait_for(lambda: rider.taken or lane not in self._busy)
+            if not self._changed.wait_for(lambda: rider.taken, LINGER_SECONDS):
+                self._waiting.remove(rider)
+                return False
+        return rider.delivered.result()
+
+    @contextmanager
+    def carrying(self, lane: Hashable) -> Iterator[list[Body]]:
+        """Send a checkpoint inside this, with the writes that it yields. Clear these to leave them out."""
+        with self._changed:
+            riders = [each for each in self._waiting if each.lane == lane][:MAX_RIDERS]
+            for rider in riders:
+                rider.taken = True
+                self._waiting.remove(rider)
+            self._busy.append(lane)
+            self._changed.notify_all()
+        carried, delivered = [each.writes for each in riders], False
+        try:
+            yield carried
+            delivered = bool(carried)
+        finally:
+            with self._changed:
+                self._busy.remove(lane)
+                self._changed.notify_all()
+            for rider in riders:
+                rider.delivered.set_result(delivered)

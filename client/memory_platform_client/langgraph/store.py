@@ -1,0 +1,166 @@
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    Item,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    TTLConfig,
+    get_text_at_path,
+)
+
+from memory_platform_client import Client, Request, Steps
+from memory_platform_client.langgraph import context
+from memory_platform_client.langgraph.context import Body, Rule, SubjectUnknown
+
+PAGE = 100
+Namespace = tuple[str, ...]
+
+
+class Store(BaseStore):
+    """Keeps a graph's long-term memory in Memory Platform, each item as one memory.
+
+    `subject` is the user id of the person whom the items are about, or a function from the namespace to that.
+    Every call must come to one subject, so a search needs a prefix that is long enough for the function.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        client: Client,
+        *,
+        subject: Rule[Namespace],
+        category: str = "general",
+        ttl: TTLConfig | None = None,
+    ) -> None:
+        self.client = client
+        self.subject = context.checked(subject)
+        self.category = category
+        self.ttl_config = ttl
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        return self.client.perform(self._batch(list(ops)))
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await self.client.aio.perform(self._batch(list(ops)))
+
+    def _batch(self, ops: list[Op]) -> Steps[list[Result]]:
+        """As in LangGraph's own stores, the reads come first, and the last write of an item counts."""
+        puts = {(op.namespace, op.key): self._put(op) for op in ops if isinstance(op, PutOp)}
+        results: list[Result] = []
+        for op in ops:
+            if isinstance(op, GetOp):
+                results.append((yield from self._get(op)))
+            elif isinstance(op, SearchOp):
+                results.append((yield from self._search(op)))
+            elif isinstance(op, ListNamespacesOp):
+                results.append((yield from self._namespaces(op)))
+            elif isinstance(op, PutOp):
+                results.append(None)
+            else:
+                raise NotImplementedError(f"This store does not support {type(op).__name__}.")
+        for request in puts.values():  # noqa: UP028  An iterator over them could not be sent the replies.
+            yield request
+        return results
+
+    def _address(self, namespace: Namespace) -> Body:
+        whose = context.whose(self.subject, tuple(namespace))
+        if not whose:
+            raise SubjectUnknown(
+                "The function names no subject for this namespace. A longer prefix may help."
+            )
+        return whose | context.invocation()
+
+    def _put(self, op: PutOp) -> Request:
+        named = self._address(op.namespace) | {"namespace": op.namespace, "key": op.key}
+        if op.value is None:
+            return Request("POST", "langgraph/store/delete", named)
+        value = dict(op.value)
+        _require_text_keys(value)
+        options = {
+            "index": None if op.index is None else _indexed(value, op.index or []),
+            "ttl_seconds": None if op.ttl is None else math.ceil(op.ttl * 60),
+            "category": self.category,
+        }
+        return Request("POST", "langgraph/store/put", named | {"value": value} | options)
+
+    def _get(self, op: GetOp) -> Steps[Item | None]:
+        wanted = {"namespace": op.namespace, "key": op.key, "refresh_ttl": op.refresh_ttl}
+        reply = yield Request("POST", "langgraph/store/get", self._address(op.namespace) | wanted)
+        return next((Item(**_members(each)) for each in reply["items"]), None)
+
+    def _search(self, op: SearchOp) -> Steps[list[SearchItem]]:
+        wanted = {
+            "prefix": op.namespace_prefix,
+            "query": op.query or None,
+            "filter": op.filter or {},
+            "refresh_ttl": op.refresh_ttl,
+        }
+        found = yield from _pages(
+            "langgraph/store/search", self._address(op.namespace_prefix) | wanted, "items", op
+        )
+        return [SearchItem(**_members(each), score=each["score"]) for each in found]
+
+    def _namespaces(self, op: ListNamespacesOp) -> Steps[list[Namespace]]:
+        paths: dict[str, list[Namespace]] = {"prefix": [], "suffix": []}
+        for condition in op.match_conditions or ():
+            paths[condition.match_type].append(condition.path)
+        address = self._address(max(paths["prefix"], key=len, default=()))
+        if callable(self.subject) and address.get("subject") == "*":
+            raise SubjectUnknown("A wildcard cannot stand for the subject: a listing never spans subjects.")
+        wanted = {"prefixes": paths["prefix"], "suffixes": paths["suffix"], "max_depth": op.max_depth}
+        found = yield from _pages("langgraph/store/namespaces", address | wanted, "namespaces", op)
+        return [tuple(each) for each in found]
+
+
+def _pages(route: str, body: Body, member: str, op: SearchOp | ListNamespacesOp) -> Steps[list[Any]]:
+    found: list[Any] = []
+    while (limit := min(op.limit - len(found), PAGE)) > 0:
+        reply = yield Request("POST", route, body | {"limit": limit, "offset": op.offset + len(found)})
+        found += reply[member]
+        if len(reply[member]) < limit:
+            break
+    return found
+
+
+def _members(item: Body) -> Body:
+    times = {name: datetime.fromisoformat(item[name]) for name in ("created_at", "updated_at")}
+    return {"namespace": tuple(item["namespace"]), "key": item["key"], "value": item["value"], **times}
+
+
+def _indexed(value: Body, paths: list[str]) -> list[str]:
+    """LangGraph gives the text at a path, which for an object or a list is its JSON."""
+    texts = [text for path in paths for text in get_text_at_path(value, path)]
+    for text in list(texts):
+        with suppress(ValueError):
+            texts += _leaves(json.loads(text))
+    return texts
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(member)
+    else:
+        yield str(value)
+
+
+def _require_text_keys(value: Any) -> None:
+    """JSON would turn any other key into a string without a word."""
+    if isinstance(value, Mapping):
+        if not all(isinstance(name, str) for name in value):
+            raise TypeError("The keys within a value must be strings.")
+        value = list(value.values())
+    for member in value if isinstance(value, list | tuple) else ():
+        _require_text_keys(member)
