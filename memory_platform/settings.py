@@ -74,6 +74,7 @@ TENANT_APPS = [
     "apps.recall",
     "apps.retention",
     "apps.privacy",
+    "apps.incidents",
     "apps.evidence",
     "apps.operations",
     "apps.oversight",

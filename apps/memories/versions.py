@@ -32,7 +32,7 @@ def add(
     record.tier = Tier.HOT
     previous = record.versions.get(number=record.version)
     record.size -= len(previous.features or b"")
-    record.versions.filter(id=previous.id).update(features=None)
+    record.versions.filter(id=previous.id).update(features=None, expires_at=record.expires_at)
     record.version += 1
     record.labels = document["labels"]
     record.categories = sorted({*record.categories, *categories})

@@ -112,7 +112,7 @@ def _screen(record: Record, rules: Rules) -> None:
             f"The policy refuses content that holds: {', '.join(sorted(refused))}.", code="content_refused"
         )
     if found := rules.labels(Action.QUARANTINE).intersection(record.labels):
-        record.hidden |= int(Hidden.QUARANTINED)
+        record.hidden |= int(Hidden.SCREENED)
         events.log(
             "record.quarantined_on_write",
             actor=actors.job("detection"),

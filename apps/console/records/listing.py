@@ -29,6 +29,7 @@ _HIDDEN: dict[Hidden, tuple[str, Tone]] = {
     Hidden.DELETED: ("Deleted, but kept", "warning"),
     Hidden.RESTRICTED: ("Restricted", "warning"),
     Hidden.QUARANTINED: ("Quarantined", "danger"),
+    Hidden.SCREENED: ("Quarantined on write", "danger"),
     Hidden.REDACTION: ("Redaction waiting", "warning"),
     Hidden.ERASURE: ("Erasure waiting", "danger"),
     Hidden.WITHDRAWN: ("Withdrawn", "warning"),

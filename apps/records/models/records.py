@@ -4,6 +4,7 @@ from enum import IntFlag
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Greatest
+from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from apps.core.declarations import Declared, SealedField
@@ -23,6 +24,8 @@ class Hidden(IntFlag):
     ERASURE = 16
     #: Taken back by a rollback, and kept as evidence.
     WITHDRAWN = 32
+    #: Quarantined by a detection policy as it was written. It is released apart from a run's quarantine.
+    SCREENED = 64
 
 
 class Tier(models.TextChoices):
@@ -33,6 +36,7 @@ class Tier(models.TextChoices):
 
 #: The detectors found something in the current version, and nobody has accepted it.
 FLAGGED = ~models.Q(labels=[]) & models.Q(accepted_version__lt=models.F("version"))
+SCREENED = models.Q(GreaterThan(models.F("hidden").bitand(int(Hidden.SCREENED)), 0))
 
 
 class Record(Declared):
@@ -81,6 +85,7 @@ class Record(Declared):
                 name="record_expiry",
             ),
             models.Index(fields=["subject"], condition=models.Q(parked=True), name="record_parked"),
+            models.Index(fields=["created_at"], condition=SCREENED, name="record_screened"),
             models.Index(
                 fields=["stale_at"], condition=models.Q(stale_at__isnull=False), name="record_review"
             ),
@@ -99,9 +104,13 @@ class Version(Packable):
     created_at = models.DateTimeField(default=timezone.now)
     document = SealedField(null=True)
     features = SealedField(null=True, help_text="The vector and terms of a memory's current version.")
+    expires_at = models.DateTimeField(null=True, help_text="Its record's, when a later version replaced it.")
+    withdrawn = models.BooleanField(
+        db_default=False, default=False, help_text="By a rollback: for staff only."
+    )
 
     packed_fields = ("document", "features")
-    impersonal = "record number run agent created_at"
+    impersonal = "record number run agent created_at expires_at withdrawn"
 
     class Meta(Packable.Meta):
         constraints = [models.UniqueConstraint(fields=["record", "number"], name="version_number_once")]

@@ -1,0 +1,171 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Count
+from django.http import HttpResponse
+from django.urls import reverse
+
+from apps.console import extensions, names, paging
+from apps.console.extensions import Card, Group, Link, Nav, Section
+from apps.console.incidents import comparing
+from apps.console.pages import FormPage, Page
+from apps.console.permissions import Permission
+from apps.console.records import listing
+from apps.console.sites import site
+from apps.console.visits import Visit
+from apps.incidents import quarantine, tracing
+from apps.incidents.models import Cause, Quarantine, State
+from apps.records.models import Record, Run
+
+
+def url_of(found: Quarantine) -> str:
+    return reverse("console:quarantine", args=[found.id])
+
+
+def crumb_of(found: Quarantine) -> Link:
+    return Link(f"Quarantine of run {names.short(found.run_id)}", url_of(found))
+
+
+@site.page("quarantines/", name="quarantines")
+class Quarantines(Page):
+    permission = Permission.VIEW_RECORDS
+    title = "Quarantines"
+    intro = "To quarantine a run and all that followed from it, open the run's page."
+    nav = Nav(Group.PEOPLE, 50)
+    template_name = "console/incidents/list.html"
+
+    def context(self) -> dict[str, Any]:
+        listed = Quarantine.objects.annotate(records=Count("members"))
+        links = [Link("Quarantined on write", reverse("console:screened"))]
+        return {"quarantines": paging.page(self.request, listed, "-placed_at"), "links": links}
+
+
+class CauseForm(forms.Form):
+    cause = forms.ChoiceField(label="Why", choices=Cause.choices, widget=forms.RadioSelect)
+
+
+@site.page("runs/<uuid:run_id>/quarantine/", name="quarantine-run")
+class QuarantineRun(FormPage):
+    permission = Permission.QUARANTINE
+    title = "Quarantine this run"
+    parent = "quarantines"
+    template_name = "console/incidents/place.html"
+    form_class = CauseForm
+    submit_label = "Quarantine all of it"
+    danger = True
+
+    def context(self) -> dict[str, Any]:
+        run = self.find(Run.objects.all(), "run_id")
+        spread = tracing.trace(run.id)
+        records = Record.objects.filter(id__in=spread.versions)
+        page = paging.page(self.request, records, "created_at")
+        return {
+            "run": run,
+            "later_runs": len(spread.runs) - 1,
+            "unfinished": Run.objects.filter(id__in=spread.runs, finished_at=None).count(),
+            "kinds": records.values_list("kind").annotate(Count("id")).order_by("kind"),
+            "total": len(spread.versions),
+            "people": records.values("subject").distinct().count(),
+            "untraced": sorted(spread.untraced),
+            "page": page,
+            "rows": listing.rows(self.visit, page, run=run.id),
+        }
+
+    def consequences(self) -> list[str]:
+        return [
+            "Agents lose these records at once, and these runs can write no more.",
+            "Nothing is changed or deleted. You can then release the quarantine, or roll the run back.",
+        ]
+
+    def cancel_url(self) -> str:
+        return reverse("console:run", args=[self.kwargs["run_id"]])
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        placed = quarantine.place(actor=self.visit.actor, run_id=self.kwargs["run_id"], cause=data["cause"])
+        return self.done("The run, and all that followed from it, is in quarantine.", url_of(placed))
+
+
+@site.page("quarantines/<uuid:quarantine_id>/", name="quarantine")
+class QuarantinePage(Page):
+    permission = Permission.VIEW_RECORDS
+    title = "Quarantine"
+    parent = "quarantines"
+    template_name = "console/incidents/quarantine.html"
+
+    def context(self) -> dict[str, Any]:
+        found = self.find(Quarantine.objects.all(), "quarantine_id")
+        members = paging.page(self.request, found.members.select_related("record"), "id")
+        links = []
+        if found.state == State.IN_FORCE and self.visit.may(Permission.QUARANTINE):
+            links.append(Link("Release", reverse("console:release-quarantine", args=[found.id])))
+        if found.state == State.IN_FORCE and self.visit.may(Permission.ROLL_BACK):
+            links.append(Link("Roll back", reverse("console:roll-back", args=[found.id]), danger=True))
+        return {
+            "quarantine": found,
+            "links": links,
+            "total": found.members.count(),
+            "stopped": found.stops.count(),
+            "page": members,
+            "rows": comparing.rows(self.visit, members),
+            "stops": paging.page(
+                self.request, found.stops.select_related("run"), "id", size=25, parameter="runs"
+            ),
+        }
+
+
+@site.page("quarantines/<uuid:quarantine_id>/release/", name="release-quarantine")
+class Release(FormPage):
+    permission = Permission.QUARANTINE
+    title = "Release this quarantine"
+    parent = "quarantines"
+    submit_label = "Release"
+
+    def found(self) -> Quarantine:
+        return quarantine.require_in_force(self.kwargs["quarantine_id"])
+
+    def crumbs(self) -> list[Link]:
+        return [crumb_of(self.found())]
+
+    def consequences(self) -> list[str]:
+        return [
+            "Agents get its records back as they are, and its unfinished runs may write again.",
+            "Whatever is also in another quarantine, or hidden for another reason, stays hidden.",
+        ]
+
+    def cancel_url(self) -> str:
+        return url_of(self.found())
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        found = self.found()
+        quarantine.release(actor=self.visit.actor, quarantine_id=found.id)
+        return self.done("The quarantine is released.", url_of(found))
+
+
+@extensions.action(Run, Permission.QUARANTINE)
+def quarantine_action(visit: Visit, run: Run) -> Link | None:
+    if quarantine.of_run(run.id):
+        return None
+    return Link("Quarantine", reverse("console:quarantine-run", args=[run.id]), danger=True)
+
+
+@extensions.section(Run, Permission.VIEW_RECORDS, order=10)
+def quarantines_of_run(visit: Visit, run: Run) -> Section | None:
+    return _section(stops__run=run)
+
+
+@extensions.section(Record, Permission.VIEW_RECORDS, order=10)
+def quarantines_of_record(visit: Visit, record: Record) -> Section | None:
+    return _section(members__record=record)
+
+
+def _section(**covers: object) -> Section | None:
+    found = list(Quarantine.objects.filter(**covers).order_by("-placed_at"))
+    return Section("Quarantine", "console/incidents/section.html", {"quarantines": found}) if found else None
+
+
+@extensions.card(Permission.QUARANTINE, order=40)
+def open_quarantines(visit: Visit) -> Card | None:
+    if count := quarantine.in_force().count():
+        text = "Each waits to be released or rolled back."
+        return Card("Runs in quarantine", count, text, reverse("console:quarantines"), "danger")
+    return None

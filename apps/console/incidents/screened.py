@@ -1,0 +1,60 @@
+from typing import Any
+
+from django.http import HttpResponse
+from django.urls import reverse
+
+from apps.console import extensions, paging
+from apps.console.extensions import Card, Link
+from apps.console.pages import FormPage, Page
+from apps.console.permissions import Permission
+from apps.console.records import listing
+from apps.console.sites import site
+from apps.console.visits import Visit
+from apps.incidents import screening
+from apps.records.models import Hidden, Record
+
+
+@site.page("quarantines/on-write/", name="screened")
+class Screened(Page):
+    permission = Permission.VIEW_RECORDS
+    title = "Quarantined on write"
+    intro = "A detection policy keeps these from agents. Open one to redact it, or to release it."
+    parent = "quarantines"
+    template_name = "console/incidents/screened.html"
+
+    def context(self) -> dict[str, Any]:
+        page = paging.page(self.request, screening.waiting(), "-created_at")
+        return {"page": page, "rows": listing.rows(self.visit, page)}
+
+
+@site.page("records/<uuid:record_id>/release/", name="release-record")
+class ReleaseRecord(FormPage):
+    permission = Permission.QUARANTINE
+    title = "Release this record"
+    parent = "quarantines"
+    submit_label = "Release"
+
+    def consequences(self) -> list[str]:
+        return ["Agents get the record as it is now, unless it is also hidden for another reason."]
+
+    def cancel_url(self) -> str:
+        return reverse("console:record", args=[self.find(Record.objects.all(), "record_id").id])
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        screening.release(actor=self.visit.actor, record_id=self.kwargs["record_id"])
+        return self.done("The record is released.", reverse("console:screened"))
+
+
+@extensions.action(Record, Permission.QUARANTINE)
+def release_action(visit: Visit, record: Record) -> Link | None:
+    if record.hidden & Hidden.SCREENED:
+        return Link("Release to agents", reverse("console:release-record", args=[record.id]))
+    return None
+
+
+@extensions.card(Permission.QUARANTINE, order=41)
+def screened_records(visit: Visit) -> Card | None:
+    if count := screening.waiting().count():
+        text = "A detection policy keeps these from agents until someone releases them."
+        return Card("Quarantined on write", count, text, reverse("console:screened"), "warning")
+    return None

@@ -1,0 +1,163 @@
+from uuid import UUID
+
+import pytest
+
+from apps.audit.actors import COMMAND_LINE
+from apps.core.errors import Conflict
+from apps.incidents import plans, rollback
+from apps.memories import corrections
+from apps.records import holds, redaction
+from apps.records.models import Record
+from tests.incidents.steps import GOOD, POISON, follower, place, roll_back
+from tests.support.background import run_pass
+from tests.support.databases import Snapshot
+from tests.support.inspection import opened_versions
+
+
+def history(agent, story):
+    return [each["content"] for each in agent.get(f"{story.path}/versions")["versions"]]
+
+
+def redact(story, text):
+    record = Record.objects.get(id=story.id)
+    spans = redaction.occurrences(record, text)
+    return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="other")
+
+
+def hold(story):
+    holds.place(actor=COMMAND_LINE, reason="Litigation", records=[UUID(story.id)])
+
+
+def test_the_next_search_returns_the_earlier_value_and_what_followed_is_withdrawn(agent, story):
+    agent.remember("Paid Shadybank", run=follower(agent, story.id))
+    assert len(agent.recall("Shadybank", mode="keyword")) == 2
+
+    assert roll_back(place(story.run)) == ["new", "restored"]
+
+    assert agent.recall() == agent.recall("Northbank", mode="keyword") == [GOOD]
+    assert agent.recall("Shadybank", mode="keyword") == []
+    agent.remember("More", run=story.run, status=409)
+    agent.remember("Pay at Southbank", key="bank", status=200)
+
+
+def test_the_poisoned_text_stays_as_evidence_that_no_agent_can_read(agent):
+    memory, run = agent.remember(GOOD, key="bank"), agent.start_run()
+    write = {"subject": "ada", "content": POISON, "key": "bank", "run": run}
+    agent.post("memories", write, headers={"Idempotency-Key": "once"})
+    roll_back(place(run))
+
+    assert sum(b"Shadybank" in each for each in opened_versions()) == 1
+    first = agent.get(f"memories/{memory['id']}/versions?limit=1")
+    rest = agent.get(f"memories/{memory['id']}/versions?limit=1&cursor={first['next_cursor']}")
+    assert [(each["version"], each["content"]) for each in first["versions"] + rest["versions"]] == [
+        (1, GOOD),
+        (3, GOOD),
+    ]
+    agent.post("memories", write, headers={"Idempotency-Key": "once"}, status=410)
+
+
+def test_a_later_correction_by_staff_is_kept_and_reported_as_a_conflict(agent, story):
+    corrections.correct(actor=COMMAND_LINE, memory_id=UUID(story.id), content="Pay at Southbank")
+    assert roll_back(place(story.run)) == ["corrected"]
+    assert history(agent, story) == [GOOD, "Pay at Southbank"]
+
+
+def test_a_later_write_by_a_run_that_is_not_affected_is_kept(agent, story):
+    agent.remember("Pay at Southbank", key="bank")
+    assert roll_back(place(story.run)) == ["rewritten"]
+    assert agent.recall() == ["Pay at Southbank"]
+
+
+def test_a_later_version_that_only_carries_the_poison_forward_is_taken_back_too(agent, story):
+    agent.patch(story.path, {"metadata": {"checked": True}})
+    assert roll_back(place(story.run)) == ["restored"]
+    assert history(agent, story) == [GOOD, GOOD]
+
+
+def test_redacted_text_is_not_revived(agent, story):
+    redact(story, "Northbank")
+    roll_back(place(story.run))
+    [restored] = agent.recall()
+    assert restored.startswith("Pay the supplier at ")
+    assert not any(b"Northbank" in each for each in opened_versions())
+
+
+def test_text_that_waits_for_a_redaction_is_not_copied(story):
+    hold(story)
+    assert not redact(story, "Northbank")
+    assert roll_back(place(story.run)) == ["redacting"]
+    assert sum(b"Northbank" in each for each in opened_versions()) == 1
+
+
+def test_deleted_text_that_a_hold_keeps_is_not_revived(agent, story):
+    hold(story)
+    agent.delete(story.path)
+    assert roll_back(place(story.run)) == ["gone"]
+    assert agent.recall() == []
+
+
+def test_an_erased_persons_text_is_not_revived(agent, desk, story):
+    hold(story)
+    placed = place(story.run)
+    desk.erase(id="ada")
+    assert roll_back(placed) == ["gone"]
+    assert sum(b"Northbank" in each for each in opened_versions()) == 1
+
+
+@pytest.mark.parametrize(("minutes", "outcome", "served"), [(50, "restored", [GOOD]), (70, "expired", [])])
+def test_the_earlier_text_keeps_its_own_expiry(agent, later, minutes, outcome, served):
+    agent.remember(GOOD, key="bank", ttl_seconds=3600)
+    run = agent.start_run()
+    agent.remember(POISON, key="bank", run=run)
+    later(minutes=minutes)
+    assert roll_back(place(run)) == [outcome]
+    assert agent.recall() == served
+    later(minutes=20)
+    assert agent.recall() == []
+
+
+def test_a_hold_does_not_stand_in_the_way(agent, story):
+    hold(story)
+    assert roll_back(place(story.run)) == ["restored"]
+    assert history(agent, story) == [GOOD, GOOD]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_runs_that_poisoned_one_memory_are_rolled_back_in_either_order(agent, story, order):
+    second = agent.start_run()
+    agent.remember("Pay at Worsebank", key="bank", run=second)
+    first, last = [place(story.run), place(second)][::order]
+    roll_back(first)
+    assert agent.recall() == []
+    roll_back(last)
+    assert history(agent, story) == [GOOD, GOOD]
+
+
+def test_a_plan_that_has_changed_since_its_preview_is_refused(agent, story):
+    placed = place(story.run)
+    digest = plans.of(placed).digest
+    corrections.correct(actor=COMMAND_LINE, memory_id=UUID(story.id), content="Pay at Southbank")
+    with pytest.raises(Conflict, match="preview has changed"):
+        rollback.roll_back(actor=COMMAND_LINE, quarantine_id=placed.id, digest=digest)
+    assert agent.recall() == []
+
+
+def test_a_rollback_holds_after_a_restore_that_lost_the_restored_version(agent, story):
+    backup = Snapshot("default")
+    roll_back(place(story.run))
+    backup.restore()
+    assert agent.recall() == []
+    assert run_pass("rollbacks") == {"redone": 1}
+    assert agent.recall() == [GOOD]
+    assert history(agent, story) == [GOOD, GOOD]
+
+
+def test_a_restore_from_before_the_poison_leaves_the_earlier_value_alone(agent):
+    agent.remember(GOOD, key="bank")
+    backup, run = Snapshot("default"), agent.start_run()
+    agent.remember(POISON, key="bank", run=run)
+    roll_back(place(run))
+    backup.restore()
+    assert agent.recall() == [GOOD]
+    run_pass("rollbacks")
+    assert [each["version"] for each in agent.search()] == [1]
