@@ -16,7 +16,7 @@ def require(present, what):
 
 def conda_program(package, name):
     """The path of a program from conda-forge, installed into the download cache on first use."""
-    prefix = installation.cache_dir() / f"test-{package}"
+    prefix = installation.current().cache_dir / f"test-{package}"
     try:
         programs.ensure_installed(prefix, [package], package)
     except installation.InstallationError as error:
