@@ -1,0 +1,76 @@
+"""Real Chromium against the live server. A console error or a breach of the content security policy fails."""
+
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.conf import settings
+from playwright.sync_api import sync_playwright
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+REPORT_BREACHES = """
+    addEventListener("securitypolicyviolation", (event) => console.error(event.violatedDirective))
+"""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = next(filter(None, map(shutil.which, NAMES)), None)
+    if program is None:
+        missing = "The browser tests need Chromium on PATH (Debian: apt-get install chromium)."
+        (pytest.fail if os.environ.get("TEST_REQUIRE_BROWSER") else pytest.skip)(missing)
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop in this thread, which Django mistakes for asynchronous code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+
+
+@pytest.fixture
+def browse(chromium, live_server, tenant):
+    """`browse(staff("reviewer"))` is a page on Home, signed in. `browse()` is a page on the sign-in form."""
+    contexts, errors = [], []
+
+    def open_page(member=None, **options):
+        address = f"http://{tenant.slug}.localhost:{urlsplit(live_server).port}"
+        contexts.append(context := chromium.new_context(base_url=address, **options))
+        context.add_init_script(REPORT_BREACHES)
+        if member is not None:
+            cookie = member.client.cookies[settings.SESSION_COOKIE_NAME]
+            context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": address}])
+        page = context.new_page()
+        page.on("console", lambda message: _note(errors, page, message))
+        page.on("pageerror", lambda error: errors.append(f"{page.url}: {error}"))
+        page.on("dialog", lambda dialog: (errors.append(f"{page.url}: a script ran"), dialog.dismiss()))
+        page.goto("/admin/")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+def _note(errors, page, message):
+    # Chromium also reports a page that is itself a refusal, such as a form with an error.
+    refusal = "status of 4" in message.text and "/admin/" in message.location["url"]
+    if message.type == "error" and not refusal:
+        errors.append(f"{page.url}: {message.text}")
+
+
+def faults_of(page):
+    """What axe-core finds serious, and a page that is wider than its window."""
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    faults = [f"{page.url}: {each['id']} at {each['nodes'][0]['html'][:150]}" for each in serious]
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        faults.append(f"{page.url}: scrolls sideways")
+    return faults
+
+
+def keep_screenshot(page, name):
+    """For looking at the pages: set TEST_SCREENSHOTS to a folder."""
+    if folder := os.environ.get("TEST_SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)

@@ -1,0 +1,126 @@
+import csv
+import io
+import re
+from contextlib import ExitStack
+
+import pytest
+from django.db import connections
+from django.test.utils import CaptureQueriesContext
+from django.urls import get_resolver
+
+from apps.access.models import Role, User
+from apps.audit.models import Event
+from apps.console.permissions import OF_ROLE, Permission
+from apps.console.sites import operator_site
+from apps.records import reads
+from tests.console.walking import body_of, every_url, page_of
+from tests.support.planted import MARKER, plant
+from tests.support.staff import Staff
+
+
+@pytest.fixture
+def admin(staff, make_agent):
+    member = staff()
+    staff("reviewer")
+    plant(make_agent, member)
+    return member
+
+
+def visit(member, url, method="get"):
+    """The reply, its text, and what was logged of this member meanwhile."""
+    last = Event.objects.latest("id").id
+    response = getattr(member.client, method)(url)
+    body = body_of(response)
+    return (
+        response,
+        body,
+        set(Event.objects.filter(id__gt=last, actor=member.actor).values_list("action", flat=True)),
+    )
+
+
+def faults_in(response, body):
+    kind = response.get("Content-Type", "")
+    if "no-store" not in response.get("Cache-Control", ""):
+        yield "may be cached"
+    if MARKER in str(response.headers) + response.cookies.output():
+        yield "has content in a header"
+    if "csv" in kind and any(cell.startswith("=") for row in csv.reader(io.StringIO(body)) for cell in row):
+        yield "has a formula"
+    if "html" in kind:
+        if "<img src=x" in body or re.search(r"&gt; 1338\b", body):
+            yield "runs planted text"
+        tags = re.sub(r'"[^"]*"', '""', " ".join(re.findall(r"<[^>]+>", body)))
+        if re.search(r"<script(?! src)|<style| style=| on[a-z]+=", tags):
+            yield "has inline script or style"
+        if re.search(rf'(href|action)="[^"]*{MARKER}|<title>[^<]*{MARKER}[^<]*</title>\s*<link', body):
+            yield "has content in a link or its title"
+
+
+def test_each_role_gets_its_pages_and_no_others_with_text_as_text_and_every_view_logged(admin, staff):
+    faults, showing = [], set()
+    urls = every_url(admin)
+    for role in Role:
+        member = admin if role is Role.ADMIN else staff(role)
+        for url in urls:
+            response, body, logged = visit(member, url)
+            found = list(faults_in(response, body))
+            if page_of(url).permission not in OF_ROLE[role]:
+                posted, _, logged_for_post = visit(member, url, "post")
+                if {response.status_code, posted.status_code} != {
+                    403
+                } or "refused" not in logged & logged_for_post:
+                    found.append("is not refused and logged")
+            if response.status_code >= 500:
+                found.append("fails")
+            if MARKER in body:
+                showing.add(page_of(url))
+                if Permission.VIEW_CONTENT not in OF_ROLE[role] or not logged - {"refused"}:
+                    found.append("shows content to the wrong role, or unlogged")
+            faults += [f"{url} as {role} {each}" for each in found]
+    assert faults == []
+    assert len(showing) >= 15
+
+
+def test_no_page_opens_for_anyone_who_is_not_on_the_tenants_staff(admin, staff, other_tenant):
+    theirs = staff(tenant=other_tenant)
+    operator = User.objects.create(email="ops@staff.example", is_operator=True)
+    anonymous = Staff(None, "acme.localhost")
+    strangers = [Staff(user, "acme.localhost") for user in (theirs.user, operator)]
+    for url in every_url(admin):
+        for method in ("GET", "POST"):
+            assert anonymous.client.generic(method, url)["Location"].startswith("/admin/login/"), url
+            for stranger in strangers:
+                response = stranger.client.generic(method, url)
+                assert response.status_code == 403 and MARKER not in body_of(response), url
+        at_home = body_of(theirs.client.get(url))
+        assert MARKER not in at_home and admin.user.email not in at_home.replace(theirs.user.email, ""), url
+
+
+def test_the_operators_pages_open_for_the_operator_alone_and_show_no_content(admin, tenant):
+    operator = Staff(User.objects.create(email="ops@staff.example", is_operator=True), "localhost")
+    _, resolver = get_resolver("apps.console.operator.urls").namespace_dict[operator_site.name]
+    for pattern in resolver.url_patterns:
+        url = "/admin/" + str(pattern.pattern).replace("<uuid:tenant_id>", str(tenant.id))
+        assert MARKER not in operator.read(url)
+        Staff(admin.user, "localhost").get(url, status=403)
+        assert "Sign in" in Staff(None, "localhost").read(url)
+
+
+def test_no_page_takes_more_queries_when_there_is_more_to_list(admin, make_agent, staff):
+    def queries(url):
+        with ExitStack() as stack:
+            captured = [stack.enter_context(CaptureQueriesContext(each)) for each in connections.all()]
+            body_of(admin.client.get(url))
+        return sum(len(each) for each in captured)
+
+    plant(make_agent, admin, "bob")
+    urls = every_url(admin)
+    reads.fold()
+    before = {url: queries(url) for url in urls}
+    plant(make_agent, admin)
+    plant(make_agent, admin, "bob")
+    plant(make_agent, admin, "eve")
+    staff("auditor")
+    reads.fold()
+    after = {url: queries(url) for url in urls}
+    assert {url: (before[url], after[url]) for url in urls if after[url] > before[url]} == {}
