@@ -26,6 +26,7 @@ SECRET_KEY = hmac.new(
 HOST = env.text("HOST", "localhost")
 PORT = env.number("PORT", 8000)
 ALLOWED_HOSTS = [f".{HOST}", "localhost", "127.0.0.1", "[::1]", *env.words("ALLOWED_HOSTS")]
+MCP_ORIGINS = env.words("MCP_ORIGINS")
 
 # Any host but localhost is taken to lie behind a TLS proxy that sets X-Forwarded-Proto.
 

@@ -1,11 +1,13 @@
 from django.urls import include, path
 
 from apps.api import health, metrics
+from apps.api.mcp.endpoint import Endpoint
 
 urlpatterns = [
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("metrics", metrics.scrape),
+    path("mcp", Endpoint.as_view()),
     path("v1/", include("apps.api.urls")),
     path("", include("apps.console.urls")),
 ]

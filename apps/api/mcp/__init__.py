@@ -1,0 +1,1 @@
+"""The Model Context Protocol at `/mcp`: streamable HTTP, stateless, and always answered with plain JSON."""

@@ -1,0 +1,152 @@
+"""What a model can do. No tool takes a subject: the key decides whose memory it is.
+
+The schemas only tell the model what to send. The REST routes' serializers are what checks it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from apps.access.callers import Caller
+from apps.api import fields
+from apps.api.routes import context as context_route
+from apps.api.routes import memory_shapes
+from apps.api.routes.search import Question
+from apps.core.encoding import Document
+from apps.core.errors import Invalid
+from apps.memories import editing, remembering
+from apps.memories.documents import Origin
+from apps.recall import context, search
+
+# Every other field of a memory would cost the model tokens and tell it nothing.
+_SHOWN = ("id", "content", "key", "category", "origin", "metadata", "observed_at", "updated_at", "stale")
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: dict[str, Document]
+    required: str
+    shape: type[fields.Body]
+    act: Callable[[Caller, dict[str, Any]], Document]
+    read_only: bool = False
+
+    def described(self) -> Document:
+        return {
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": {
+                "type": "object",
+                "properties": self.arguments,
+                "required": [self.required],
+                "additionalProperties": False,
+            },
+            "annotations": {
+                "readOnlyHint": self.read_only,
+                "destructiveHint": self.act is _forget,
+                "openWorldHint": False,
+            },
+        }
+
+    def call(self, caller: Caller, arguments: Document, run: UUID | None) -> Document:
+        for name in arguments:
+            if name not in self.arguments:
+                raise Invalid(f"Unknown argument. Known: {', '.join(self.arguments)}.", field=name[:100])
+        if arguments.get(self.required) is None:
+            raise Invalid("This argument is required.", field=self.required)
+        serializer = self.shape(data=arguments)
+        serializer.is_valid(raise_exception=True)
+        return self.act(caller, {**serializer.validated_data, "run": run})
+
+
+class _OneMemory(fields.Body):
+    id = fields.Id()
+
+
+def _remember(caller: Caller, body: dict[str, Any]) -> Document:
+    [written] = remembering.remember(caller, [memory_shapes.draft(body, None)])
+    return {"effect": written.effect, "memory": _brief(memory_shapes.show_opened(written.memory))}
+
+
+def _recall(caller: Caller, body: dict[str, Any]) -> Document:
+    results = search.search(caller, search.Search(**body))
+    ring = {key.id: key for key in results.keys}
+    found = [memory_shapes.show(each.memory, ring[each.memory.subject_id]) for each in results.found]
+    return {
+        "memories": [_brief(each) for each in found],
+        "cold_skipped": results.cold_skipped,
+        "degraded": results.degraded,
+    }
+
+
+def _context(caller: Caller, body: dict[str, Any]) -> Document:
+    reply = context_route.reply(context.assemble(caller, context.Wanted(**body)))
+    return {name: reply[name] for name in ("text", "tokens", "cold_skipped", "degraded")}
+
+
+def _forget(caller: Caller, body: dict[str, Any]) -> Document:
+    editing.delete(caller, body["id"], body["run"])
+    return {"forgotten": str(body["id"])}
+
+
+def _brief(memory: Document) -> Document:
+    return {name: memory[name] for name in _SHOWN if memory[name]}
+
+
+def _argument(type_: str, description: str, **more: Any) -> Document:
+    return {"type": type_, "description": description, **more}
+
+
+_REACH = {
+    "query": _argument("string", "What you want to know, in plain words."),
+    "filter": _argument("object", 'Conditions on fields, such as {"category": "travel"}.'),
+    "include_shared": _argument("boolean", "Also search the organisation's shared memory."),
+    "include_cold": _argument("boolean", "Also search long-unused memories, counted in cold_skipped."),
+}
+
+TOOLS = (
+    Tool(
+        "remember",
+        "Store one lasting fact about the person you are talking with.",
+        {
+            "content": _argument("string", "The fact, as a sentence that stands alone."),
+            "key": _argument("string", "A name such as home_city. Using it again replaces the earlier fact."),
+            "category": _argument("string", "The kind of fact. By default: general."),
+            "origin": _argument("string", "How you know it.", enum=[each.value for each in Origin]),
+            "metadata": _argument("object", "Anything to filter by later."),
+            "observed_at": _argument("string", "When it was so: RFC 3339, with an offset."),
+            "ttl_seconds": _argument("integer", "Forget it after this long.", minimum=1),
+        },
+        "content",
+        memory_shapes.NewMemory,
+        _remember,
+    ),
+    Tool(
+        "recall",
+        "Search what is remembered about this person, best match first.",
+        _REACH | {"limit": _argument("integer", "How many memories at most. By default: 10.", minimum=1)},
+        "query",
+        Question,
+        _recall,
+        read_only=True,
+    ),
+    Tool(
+        "context",
+        "Get what is remembered about this person as one text within a budget. The query is optional.",
+        _REACH | {"max_tokens": _argument("integer", "The budget, such as 500.", minimum=0)},
+        "max_tokens",
+        context_route.ContextQuestion,
+        _context,
+        read_only=True,
+    ),
+    Tool(
+        "forget",
+        "Delete one memory for good, with its earlier versions.",
+        {"id": _argument("string", "The memory's id, from recall or remember.")},
+        "id",
+        _OneMemory,
+        _forget,
+    ),
+)

@@ -1,0 +1,15 @@
+"""The manual's examples, as they are printed."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def printed(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
+
+
+def run_example(page):
+    [source] = printed(page)
+    exec(compile(source, page, "exec"), {"__name__": "example"})

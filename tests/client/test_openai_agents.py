@@ -1,0 +1,116 @@
+import asyncio
+import json
+
+import agents
+import pytest
+from agents import Agent, Runner, SessionSettings, function_tool
+from agents.testing import ScriptedModel, assistant_message, function_call
+
+from memory_platform_client import Client, Gone, Invalid, Unavailable
+from memory_platform_client.openai_agents import Session
+from tests.client.examples import run_example
+from tests.client.relay import LocalServer
+
+agents.set_tracing_disabled(True)
+
+
+def say(session, text, *steps, tools=()):
+    """One turn. Returns what the model was shown last."""
+    model = ScriptedModel([*steps, [assistant_message("Noted.")]])
+    asyncio.run(Runner.run(Agent(name="Assistant", model=model, tools=list(tools)), text, session=session))
+    return model.calls[-1].input
+
+
+def said(items):
+    return [each["content"] for each in items if each.get("role") == "user"]
+
+
+def test_a_conversation_with_tool_calls_is_what_the_sdks_own_session_would_keep(client):
+    @function_tool
+    def note(fact: str) -> str:
+        client.remember(fact, subject="ada")
+        return "Stored."
+
+    def talk(first, second):
+        say(
+            first,
+            "I live in Leeds.",
+            [function_call("note", {"fact": "In Leeds"}, call_id="1")],
+            tools=[note],
+        )
+        return say(second, "Where do I live?"), asyncio.run(second.get_items())
+
+    ours = [Session(client, subject="ada", name="support") for _ in range(2)]
+    assert isinstance(ours[0], agents.Session)
+    with client.run("ada") as run:
+        shown, kept = talk(*ours)
+    assert {each.run for each in client.items(asyncio.run(ours[0].id()))} == {run.id}
+    assert [each.run for each in client.memories(subject="ada")] == [run.id]
+    assert [each.get("type") for each in shown[1:3]] == ["function_call", "function_call_output"]
+    theirs = agents.SQLiteSession("support")
+    assert (shown, kept) == talk(theirs, theirs)
+    theirs.close()
+    assert said(say(Session(client, subject="bob", name="support"), "Hello")) == ["Hello"]
+
+
+def test_limits_popping_and_clearing_follow_the_protocol(client):
+    session = Session(client, subject="ada", name="long")
+    items = [{"role": "user", "content": str(n)} for n in range(502)]
+
+    async def main():
+        await session.add_items([])
+        await session.add_items(items)
+        assert await session.get_items() == items
+        assert await session.pop_item() == items[-1]
+        assert await session.get_items(0) == await session.get_items(-1) == []
+        session.session_settings = SessionSettings(limit=2)
+        assert await session.get_items() == items[-3:-1]
+        await session.clear_session()
+        assert (await session.get_items(), await session.pop_item()) == ([], None)
+
+    asyncio.run(main())
+
+
+def test_a_session_that_idled_out_starts_anew_for_every_object(client, later):
+    one, other = (Session(client, subject="ada", name="chat", ttl_seconds=60) for _ in range(2))
+    say(one, "First")
+    assert said(asyncio.run(other.get_items())) == ["First"]
+    later(seconds=61)
+    assert said(say(one, "Second")) == ["Second"]
+    assert said(say(other, "Third")) == ["Second", "Third"]
+
+
+def test_an_erased_subjects_session_is_never_reopened(client, erase):
+    session = Session(client, subject="ada", name="chat")
+    say(session, "I live in Leeds.")
+    erase("ada")
+    for _ in range(2):
+        with pytest.raises(Gone):
+            say(session, "Still there?")
+    assert list(client.sessions(subject="ada")) == []
+
+
+def test_a_session_of_nobody_is_refused(client):
+    with pytest.raises(Invalid, match="subject"):
+        say(Session(client, name="chat"), "Hello")
+
+
+def test_a_runner_carries_on_without_history_but_clearing_does_not_pretend(agent, relay):
+    session = Session(Client(relay.url, agent.key, carry_on=True), subject="ada", name="chat")
+    relay.down = True
+    assert said(say(session, "Hello")) == ["Hello"]
+    with pytest.raises(Unavailable):
+        asyncio.run(session.clear_session())
+
+
+def test_the_manuals_example_runs(example_environment, monkeypatch, capsys):
+    def repeat_the_first_message(handler, body):
+        output = assistant_message(json.loads(body)["input"][0]["content"]).model_dump()
+        reply = {"id": "resp_1", "object": "response", "status": "completed", "output": [output]}
+        return 200, {"Content-Type": "application/json"}, json.dumps(reply).encode()
+
+    with LocalServer(repeat_the_first_message) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        run_example("openai-agents.md")
+    assert capsys.readouterr().out == "I live in Leeds.\n"
