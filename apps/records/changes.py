@@ -13,7 +13,7 @@ from apps.records.models import Hidden, Record, Subject
 
 
 def lock_owners(record_ids: Collection[UUID]) -> dict[UUID, Subject]:
-    owners = Record.objects.filter(id__in=record_ids).values_list("subject", flat=True).distinct()
+    owners = Record.objects.filter(id__among=record_ids).values_list("subject", flat=True).distinct()
     return subjects.lock(owners)
 
 
@@ -21,7 +21,7 @@ def update(record_ids: Collection[UUID], **columns: Any) -> int:
     """Locks the records' subjects, sets the columns and stamps the new revision. Needs a transaction."""
     lock_owners(record_ids)
     revision = Subquery(Subject.objects.filter(id=OuterRef("subject")).values("revision"))
-    changed = Record.objects.filter(id__in=record_ids).update(revision=revision, **columns)
+    changed = Record.objects.filter(id__among=record_ids).update(revision=revision, **columns)
     if "hidden" in columns:
         for kind in kinds.registered.values():
             kind.hidden_changed(record_ids)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet, Value
+from django.db import connection
+from django.db.models import CASCADE, F, ForeignObjectRel, Q, QuerySet, Value
 from django.db.models.functions import Least
 
 from apps.audit.actors import Actor
@@ -50,10 +51,10 @@ def destroy(
     with journal.decision():
         chosen = list(records.values_list("id", flat=True)[:limit])
         owners = changes.lock_owners(chosen)
-        matching = records.filter(id__in=chosen).order_by()
+        matching = records.filter(id__among=chosen).order_by()
         gate = holds.protected() if protected is None else holds.held() | protected
         kept = list(matching.filter(gate).values_list("id", flat=True))
-        destroyed = list(matching.exclude(id__in=kept).values_list("id", flat=True))
+        destroyed = list(matching.exclude(id__among=kept).values_list("id", flat=True))
         subject = next(iter(owners)) if len(owners) == 1 else None
         for action, ids in (("records.destroyed", destroyed), ("records.retired", kept)):
             if ids:
@@ -69,7 +70,7 @@ def _destroy(entry: entries.Entry) -> None:
 def remove(record_ids: list[UUID], reason: Reason) -> None:
     """Checks nothing, so only a journal entry's handler may call this."""
     owners = changes.lock_owners(record_ids)
-    records = Record.objects.filter(id__in=record_ids)
+    records = Record.objects.filter(id__among=record_ids)
     owned = defaultdict(list)
     for record_id, subject_id in records.values_list("id", "subject"):
         owned[subject_id].append(record_id)
@@ -82,7 +83,19 @@ def remove(record_ids: list[UUID], reason: Reason) -> None:
     tiers.vacate(record_ids)
     for kind, ids in kinds.grouped(record_ids):
         kind.destroy(ids)
-    records.only("id").delete()
+    _delete_rows(record_ids)
+
+
+def _delete_rows(record_ids: list[UUID]) -> None:
+    """Cascades as `delete()` would, which loads each record and then lists them all again for each table."""
+    for relation in Record._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ForeignObjectRel):
+            assert relation.on_delete is CASCADE
+            relation.field.model._base_manager.filter(
+                **{f"{relation.field.name}__among": record_ids}
+            ).delete()
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM records_record WHERE id = ANY(%s)", [record_ids])
 
 
 @entries.applies("records.retired")

@@ -120,8 +120,17 @@ def release(*, actor: Actor, hold_id: UUID, reason: str) -> Hold:
 
 def notes(hold: Hold) -> Document:
     """Empty once the subject's key is gone."""
-    key = keys.fetch_many([hold.notes_key_id]).get(hold.notes_key_id)
-    return key.open_json(hold.notes, b"hold" + hold.id.bytes) if key and hold.notes else {}
+    return notes_of([hold])[0]
+
+
+def notes_of(holds: Collection[Hold]) -> list[Document]:
+    ring = keys.fetch_many(hold.notes_key_id for hold in holds)
+    return [
+        ring[hold.notes_key_id].open_json(hold.notes, b"hold" + hold.id.bytes)
+        if hold.notes and hold.notes_key_id in ring
+        else {}
+        for hold in holds
+    ]
 
 
 def save_notes(hold: Hold, document: Document) -> None:

@@ -61,7 +61,7 @@ class Kind:
 
     def sealed_rows(self, record_ids: Collection[UUID]) -> list[QuerySet[Any]]:
         """Every `Packable` row that one of these records needs. A kind adds any of its own."""
-        return [Version.objects.filter(record__in=record_ids)]
+        return [Version.objects.filter(record__among=record_ids)]
 
     def rows_to_pack(self, record_ids: Collection[UUID]) -> list[QuerySet[Any]]:
         """Those of `sealed_rows` that no hot or warm record needs. These records are already marked cold."""
@@ -98,6 +98,6 @@ def of(record: Record) -> Kind:
 def grouped(record_ids: Collection[UUID]) -> list[tuple[Kind, list[UUID]]]:
     """Those of the records that exist, by kind."""
     groups = defaultdict(list)
-    for record_id, kind in Record.objects.filter(id__in=record_ids).values_list("id", "kind"):
+    for record_id, kind in Record.objects.filter(id__among=record_ids).values_list("id", "kind"):
         groups[kind].append(record_id)
     return [(registered[kind], ids) for kind, ids in groups.items()]

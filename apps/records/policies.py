@@ -77,13 +77,16 @@ class Book:
 
     def __init__(self, policies: Iterable[tuple[str, int | None, Settings]]) -> None:
         self.settings = {(kind, category): settings for kind, category, settings in policies}
+        self._resolved: dict[tuple[str, int | None], Rules] = {}
 
     def rules(self, kind: str, category: int | None = None) -> Rules:
-        rules = DEFAULTS[kind]
-        for scope in dict.fromkeys([(kind, None), (kind, category)]):
-            if scope in self.settings:
-                rules = rules.under(self.settings[scope])
-        return rules
+        scope = (kind, category)
+        if scope not in self._resolved:
+            inherited = DEFAULTS[kind] if category is None else self.rules(kind)
+            self._resolved[scope] = (
+                inherited.under(self.settings[scope]) if scope in self.settings else inherited
+            )
+        return self._resolved[scope]
 
     def of(self, record: Record) -> Rules:
         return self.rules(record.kind, record.category)

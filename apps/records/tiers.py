@@ -14,7 +14,7 @@ def bring_to_warm(record_ids: Collection[UUID]) -> None:
     for kind, ids in kinds.grouped(record_ids):
         packs.retrieve(kind.sealed_rows(ids))
         hot.drop(kind.hot_names(ids))
-    Record.objects.filter(id__in=record_ids).update(tier=Tier.WARM, move_at=timezone.now())
+    Record.objects.filter(id__among=record_ids).update(tier=Tier.WARM, move_at=timezone.now())
 
 
 def vacate(record_ids: Collection[UUID]) -> None:

@@ -1,12 +1,14 @@
 """Policies in words, for the command line and the admin alike."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from apps.core.errors import Invalid
 from apps.records import policies
 from apps.records.models import Policy
 from apps.records.policies import ON, PERIODS, Action, Rules
 from apps.retention import periods, policy_changes
-from apps.retention.policy_changes import Wording
+from apps.retention.policy_changes import Draft, Wording
 from apps.vault import keys
 
 KINDS = {"memory": "Memories", "session": "Sessions", "checkpoint": "Checkpoints"}
@@ -26,6 +28,17 @@ TITLES = {
     "on_ip": "IP addresses",
     "on_credential": "Credentials",
 }
+
+
+def parse(name: str, text: str, field: str = "") -> Any:
+    """A setting as it is typed."""
+    if name in PERIODS:
+        return periods.parse(text, field or name)
+    if name.startswith(ON):
+        return text
+    if text != "all" and not (text.isascii() and text.isdigit()):
+        raise Invalid("Give a whole number, or the word all.", field=field or name)
+    return None if text == "all" else int(text)
 
 
 def value(rules: Rules, name: str) -> str:
@@ -53,8 +66,33 @@ class Described:
     policy: Policy | None
 
     @property
-    def values(self) -> dict[str, str]:
-        return {name: value(self.rules, name) for name in policy_changes.settings_of(self.kind)}
+    def version(self) -> str:
+        return f"Version {self.policy.version}" if self.policy else "Defaults"
+
+    @property
+    def summary(self) -> list[tuple[str, str]]:
+        """Every rule, but for the labels that are only flagged."""
+        rules = ((TITLES[name], value(self.rules, name)) for name in policy_changes.settings_of(self.kind))
+        return [(name, shown) for name, shown in rules if shown != Action.FLAG]
+
+
+def own_rules(policy: Policy) -> list[tuple[str, str]]:
+    """Those that it sets, and does not inherit."""
+    rules = Rules().under(policy.rules)
+    return [(title, value(rules, name)) for name, title in TITLES.items() if name in policy.rules]
+
+
+def changes(draft: Draft) -> list[tuple[str, str, str]]:
+    """What the draft would change, with the value before and after."""
+    book, old = policies.in_force(), policy_changes.current(draft.kind, draft.wording.category).wording
+    before = book.rules(draft.kind, draft.category)
+    after = book.amended(draft.kind, draft.category, draft.settings).rules(draft.kind, draft.category)
+    rows = [
+        ("Purpose", old.purpose, draft.wording.purpose),
+        ("Legal basis", old.legal_basis, draft.wording.legal_basis),
+        *((title, value(before, name), value(after, name)) for name, title in TITLES.items()),
+    ]
+    return [row for row in rows if row[1] != row[2]]
 
 
 def in_force() -> list[Described]:

@@ -45,22 +45,29 @@ def sweep(job: Job) -> Iterator[dict[str, int]]:
     waiting = _expired(timezone.now()).filter(holds.held() | _free()).order_by("due_at")
     rest = waiting
     while chunk := dict(rest.values_list("id", "due_at")[: settings.JOB_CHUNK]):
-        yield _settle(list(chunk))
+        yield {"held": _park(list(chunk)), "destroyed": _destroy(list(chunk))}
         # Going on from here passes only once over what is suspended, and over the index's dead entries.
         rest = waiting.filter(due_at__gte=max(chunk.values()))
     yield from ending.sweep(actors.job("expiry"))
 
 
-def _settle(record_ids: list[UUID]) -> dict[str, int]:
-    # Holds are placed and released under the same lock, so what is seen here stays true until the commit.
+def _park(record_ids: list[UUID]) -> int:
+    # Holds are released under the same lock, so none can be released between this check and the commit.
     with journal.decision():
-        changes.lock_owners(record_ids)
-        chosen = Record.objects.filter(id__in=record_ids, expires_at__lte=timezone.now())
-        if held := list(chosen.filter(holds.held()).values_list("id", flat=True)):
-            changes.update(held, parked=True)
-        run_ids = set(Version.objects.filter(record__in=record_ids).values_list("run", flat=True))
-        outcome = destruction.destroy(
-            actor=actors.job("expiry"), records=chosen.filter(_free()), reason=destruction.Reason.EXPIRED
+        held = list(
+            _expired(timezone.now()).filter(holds.held(), id__among=record_ids).values_list("id", flat=True)
         )
-        implicit_runs.drop_unused(run_ids)
-    return {"destroyed": len(outcome.destroyed), "held": len(held)}
+        return changes.update(held, parked=True) if held else 0
+
+
+def _destroy(record_ids: list[UUID]) -> int:
+    with journal.decision():
+        run_ids = set(Version.objects.filter(record__among=record_ids).values_list("run", flat=True))
+        outcome = destruction.destroy(
+            actor=actors.job("expiry"),
+            records=Record.objects.filter(_free(), id__among=record_ids, expires_at__lte=timezone.now()),
+            reason=destruction.Reason.EXPIRED,
+        )
+        if outcome.destroyed:
+            implicit_runs.drop_unused(run_ids)
+    return len(outcome.destroyed)

@@ -37,7 +37,7 @@ def drop_unused(run_ids: Collection[UUID]) -> int:
     """The journal lock and the runs' subjects are locked."""
     # An erased subject's runs are how a late write is recognised, and a quarantined one is evidence.
     runs = Run.objects.filter(
-        id__in=run_ids, implicit=True, quarantined=False, subject__state=Subject.State.ACTIVE
+        id__among=run_ids, implicit=True, quarantined=False, subject__state=Subject.State.ACTIVE
     )
     unused = list(runs.filter(*(~each for each in _references())).values_list("id", flat=True))
     with connection.cursor() as cursor:
@@ -56,7 +56,7 @@ def drop_all_unused(job: Job) -> Iterator[dict[str, int]]:
         ]
     ):
         dropped = 0
-        if empty := dict(Run.objects.filter(id__in=chunk, versions=None).values_list("id", "subject")):
+        if empty := dict(Run.objects.filter(id__among=chunk, versions=None).values_list("id", "subject")):
             with journal.decision():
                 subjects.lock(filter(None, empty.values()), changing=False)
                 dropped = drop_unused(empty)

@@ -120,7 +120,7 @@ def _one_pack_of(records: QuerySet[Record]) -> list[Move]:
 def _move_without_store(record_ids: list[UUID]) -> Counts:
     changes.lock_owners(record_ids)
     return _place(
-        [each for each in _planned(Record.objects.filter(id__in=record_ids)) if not each.needs_store]
+        [each for each in _planned(Record.objects.filter(id__among=record_ids)) if not each.needs_store]
     )
 
 
@@ -173,7 +173,7 @@ def _place(moves: Sequence[Move]) -> Counts:
 
 def _copy_to_redis(record_ids: list[UUID]) -> None:
     epoch = journal.epoch()
-    current = Version.objects.filter(record__in=record_ids, number=F("record__version"))
+    current = Version.objects.filter(record__among=record_ids, number=F("record__version"))
     # A few at a time, because each may be large.
     rows = current.select_related("record").defer("features").iterator(chunk_size=_COPIES_AT_ONCE)
     while some := list(islice(rows, _COPIES_AT_ONCE)):

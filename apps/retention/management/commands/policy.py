@@ -5,11 +5,10 @@ from django.core.management.base import CommandError, CommandParser
 
 from apps.audit.actors import COMMAND_LINE
 from apps.core import commands
-from apps.core.errors import Invalid
 from apps.journal import journal
 from apps.records import policies
 from apps.records.policies import ON, PERIODS, Settings
-from apps.retention import descriptions, periods, policy_changes
+from apps.retention import descriptions, policy_changes
 from apps.tenants.context import entered, tenant_named
 from apps.text.detectors import LABELS
 
@@ -20,20 +19,11 @@ def _option(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _parse(name: str, text: str) -> Any:
-    if name in PERIODS:
-        return periods.parse(text, _option(name))
-    if name.startswith(ON):
-        return text
-    if text != "all" and not (text.isascii() and text.isdigit()):
-        raise Invalid("Give a whole number, or the word all.", field=_option(name))
-    return None if text == "all" else int(text)
-
-
 def _amended(settings: Settings, options: dict[str, Any]) -> Settings:
     given = {name: options[name] for name in descriptions.TITLES if options[name] is not None}
     kept = {name: value for name, value in settings.items() if name not in given}
-    return kept | {name: _parse(name, text) for name, text in given.items() if text != INHERIT}
+    typed = {name: text for name, text in given.items() if text != INHERIT}
+    return kept | {name: descriptions.parse(name, text, _option(name)) for name, text in typed.items()}
 
 
 class Command(commands.Command):
@@ -85,10 +75,8 @@ class Command(commands.Command):
                 self.show(each)
 
     def show(self, described: descriptions.Described) -> None:
-        version = f"version {described.policy.version}" if described.policy else "defaults"
-        self.stdout.write(f"{described.title} ({version})")
-        words = {"Purpose": described.wording.purpose, "Legal basis": described.wording.legal_basis}
-        rules = {descriptions.TITLES[name]: value for name, value in described.values.items()}
-        for title, value in (words | rules).items():
-            if value and value != policies.Action.FLAG:
+        self.stdout.write(f"{described.title} ({described.version.lower()})")
+        words = [("Purpose", described.wording.purpose), ("Legal basis", described.wording.legal_basis)]
+        for title, value in words + described.summary:
+            if value:
                 self.stdout.write(f"  {title}: {value}")

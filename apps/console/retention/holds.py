@@ -1,0 +1,227 @@
+"""Legal holds: the register, placing one from the page of what it covers, and releasing it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.console import extensions, paging
+from apps.console.extensions import Card, Group, Link, Nav, Section
+from apps.console.pages import FormPage, Page
+from apps.console.permissions import Permission
+from apps.console.sites import site
+from apps.console.visits import Visit
+from apps.core.encoding import Document
+from apps.records import holds
+from apps.records.models import HeldRecord, Hold, Record, Run, Subject
+
+
+@dataclass(frozen=True)
+class Shown:
+    hold: Hold
+    #: Empty for a role that may not see content.
+    notes: Document
+
+    @property
+    def review_due(self) -> bool:
+        hold = self.hold
+        return (
+            hold.released_at is None and hold.review_on is not None and hold.review_on <= timezone.localdate()
+        )
+
+
+def _shown(visit: Visit, found: Iterable[Hold]) -> list[Shown]:
+    rows = list(found)
+    visit.names.load(each.subject_id for each in rows)
+    if not (rows and visit.may(Permission.VIEW_CONTENT)):
+        return [Shown(each, {}) for each in rows]
+    visit.log_view(holds=[each.id for each in rows])
+    return [Shown(*pair) for pair in zip(rows, holds.notes_of(rows), strict=True)]
+
+
+def _in_force() -> QuerySet[Hold]:
+    return Hold.objects.filter(released_at=None)
+
+
+@site.page("holds/", name="holds")
+class Holds(Page):
+    permission = Permission.VIEW_HOLDS
+    title = "Legal holds"
+    intro = (
+        "Nothing under a hold is destroyed or altered. Place one from the page of a person, run or record."
+    )
+    nav = Nav(Group.RETENTION, 20)
+    template_name = "console/retention/holds.html"
+
+    def context(self) -> dict[str, Any]:
+        released = self.request.GET.get("show") == "released"
+        page = paging.page(self.request, Hold.objects.filter(released_at__isnull=not released), "-placed_at")
+        return {"page": page, "holds": _shown(self.visit, page), "released": released}
+
+
+@site.page("holds/<uuid:hold_id>/", name="hold")
+class HoldPage(Page):
+    permission = Permission.VIEW_HOLDS
+    title = "Legal hold"
+    parent = "holds"
+    template_name = "console/retention/hold.html"
+
+    def context(self) -> dict[str, Any]:
+        hold = self.find(Hold.objects.all(), "hold_id")
+        release = Link("Release", reverse("console:hold_release", args=[hold.id]), danger=True)
+        may_release = hold.released_at is None and self.visit.may(Permission.MANAGE_HOLDS)
+        return {
+            "shown": _shown(self.visit, [hold])[0],
+            "records": paging.page(self.request, holds.covered_by(hold), "-created_at"),
+            "links": [release] if may_release else [],
+        }
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(max_length=4000, widget=forms.Textarea({"rows": 3}))
+
+
+class HoldForm(ReasonForm):
+    matter = forms.CharField(max_length=255, help_text="The case or investigation.")
+    owner = forms.CharField(max_length=255, help_text="Who answers for the hold.")
+    review_on = forms.DateField(
+        required=False,
+        widget=forms.DateInput({"type": "date"}),
+        help_text="Home reminds you on this day. A hold never ends by itself.",
+    )
+    field_order = ["matter", "owner", "reason"]
+
+
+class Place(FormPage):
+    permission = Permission.MANAGE_HOLDS
+    title = "Place a legal hold"
+    parent = "holds"
+    form_class = HoldForm
+    submit_label = "Place the hold"
+
+    def scope(self) -> dict[str, Any]:
+        """The argument of `holds.place` that says what is covered."""
+        raise NotImplementedError
+
+    def covers(self) -> str:
+        raise NotImplementedError
+
+    def context(self) -> dict[str, Any]:
+        self.scope()
+        return {}
+
+    def consequences(self) -> list[str]:
+        return [
+            self.covers(),
+            "Deletion and expiry will hide these records and keep them. Agents cannot tell.",
+        ]
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        hold = holds.place(actor=self.visit.actor, **self.scope(), **data)
+        return self.done("The hold is in force.", reverse("console:hold", args=[hold.id]))
+
+
+@site.page("people/<uuid:subject_id>/hold/", name="hold_subject")
+class PlaceOnSubject(Place):
+    def scope(self) -> dict[str, Any]:
+        return {"subject": self.find(Subject.objects.all(), "subject_id").id}
+
+    def covers(self) -> str:
+        name = self.visit.names.subject(self.kwargs["subject_id"])
+        return f"The hold covers every record of {name}, and whatever is written later."
+
+
+@site.page("runs/<uuid:run_id>/hold/", name="hold_run")
+class PlaceOnRun(Place):
+    def scope(self) -> dict[str, Any]:
+        return {"run": self.find(Run.objects.all(), "run_id").id}
+
+    def covers(self) -> str:
+        return "The hold covers every record that this run has written, or writes later."
+
+
+@site.page("records/<uuid:record_id>/hold/", name="hold_record")
+class PlaceOnRecord(Place):
+    def scope(self) -> dict[str, Any]:
+        return {"records": [self.find(Record.objects.all(), "record_id").id]}
+
+    def covers(self) -> str:
+        return "The hold covers this record, with all of its versions."
+
+
+@site.page("holds/<uuid:hold_id>/release/", name="hold_release")
+class Release(FormPage):
+    permission = Permission.MANAGE_HOLDS
+    title = "Release the hold"
+    parent = "holds"
+    form_class = ReasonForm
+    submit_label = "Release"
+    danger = True
+
+    def context(self) -> dict[str, Any]:
+        self.hold = self.find(Hold.objects.all(), "hold_id")
+        return {}
+
+    def consequences(self) -> list[str]:
+        waiting = holds.covered_by(self.hold).filter(expires_at__lte=timezone.now()).count()
+        return [
+            f"Records under this hold that have expired or been deleted meanwhile: {waiting:,}.",
+            "Unless something else keeps them they are destroyed. Erasures and redactions that waited go on.",
+        ]
+
+    def cancel_url(self) -> str:
+        return reverse("console:hold", args=[self.kwargs["hold_id"]])
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        holds.release(actor=self.visit.actor, hold_id=self.kwargs["hold_id"], reason=data["reason"])
+        return self.done("The hold is released.", self.cancel_url())
+
+
+def _place_link(page: str, pk: UUID) -> Link:
+    return Link("Place a hold", reverse(f"console:{page}", args=[pk]))
+
+
+@extensions.action(Subject, Permission.MANAGE_HOLDS)
+def hold_subject(visit: Visit, subject: Subject) -> Link | None:
+    return None if subject.state == Subject.State.ERASED else _place_link("hold_subject", subject.id)
+
+
+@extensions.action(Run, Permission.MANAGE_HOLDS)
+def hold_run(visit: Visit, run: Run) -> Link:
+    return _place_link("hold_run", run.id)
+
+
+@extensions.action(Record, Permission.MANAGE_HOLDS)
+def hold_record(visit: Visit, record: Record) -> Link:
+    return _place_link("hold_record", record.id)
+
+
+def _section(visit: Visit, scope: Q) -> Section | None:
+    found = _shown(visit, _in_force().filter(scope).order_by("placed_at"))
+    context = {"holds": found, "page": found}
+    return Section("Legal holds", "console/retention/hold_table.html", context) if found else None
+
+
+@extensions.section(Subject, Permission.VIEW_HOLDS, 20)
+def holds_on_subject(visit: Visit, subject: Subject) -> Section | None:
+    chosen = HeldRecord.objects.filter(record_id__in=subject.records.values("id")).values("hold")
+    runs = subject.runs.values("id")
+    return _section(visit, Q(subject_id=subject.id) | Q(id__in=chosen) | Q(run_id__in=runs))
+
+
+@extensions.section(Run, Permission.VIEW_HOLDS, 20)
+def holds_on_run(visit: Visit, run: Run) -> Section | None:
+    return _section(visit, Q(run_id=run.id))
+
+
+@extensions.card(Permission.MANAGE_HOLDS, 45)
+def due_for_review(visit: Visit) -> Card | None:
+    count = _in_force().filter(review_on__lte=timezone.localdate()).count()
+    url = reverse("console:holds")
+    return Card("Legal holds", count, "have reached their review date.", url, "warning") if count else None

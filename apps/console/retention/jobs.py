@@ -1,0 +1,75 @@
+"""The health of the background jobs."""
+
+from typing import Any
+
+from django.urls import reverse
+
+from apps.console import extensions, paging
+from apps.console.extensions import Banner, Card, Group, Nav
+from apps.console.pages import Action, Page
+from apps.console.permissions import Permission
+from apps.console.sites import site
+from apps.console.visits import Visit
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.retention import health, periods
+
+MOST_NAMED = 3
+
+
+def _title(job: Job) -> str:
+    definition = registry.definitions.get(job.name)
+    return definition.title if definition else job.name
+
+
+@site.page("jobs/", name="jobs")
+class Jobs(Page):
+    permission = Permission.VIEW_JOBS
+    title = "Jobs"
+    intro = "A backlog is counted now, from the records, so it is right even while no job runs."
+    nav = Nav(Group.RETENTION, 40)
+    template_name = "console/retention/jobs.html"
+
+    def context(self) -> dict[str, Any]:
+        report = sorted(health.report(), key=lambda each: (each.every, each.definition.title))
+        history = paging.page(self.request, Job.objects.all(), "-created_at", size=25)
+        return {
+            "jobs": [(each, periods.spoken(each.every), each.backlog()) for each in report],
+            "failing": [(job, _title(job)) for job in health.failing_requests()[: paging.PAGE_SIZE]],
+            "page": history,
+            "history": [(job, _title(job), sorted(job.counts.items())) for job in history],
+            "may_run": self.visit.may(Permission.RUN_JOBS),
+        }
+
+
+@site.page("jobs/run/", name="job_run")
+class RunNow(Action):
+    permission = Permission.RUN_JOBS
+
+    def act(self) -> str:
+        health.run_now(actor=self.visit.actor, name=self.request.POST.get("name", ""))
+        return "The job will run as soon as a worker is free."
+
+    def back_url(self) -> str:
+        return reverse("console:jobs")
+
+
+@extensions.banner(Permission.VIEW_JOBS, 10)
+def overdue(visit: Visit) -> Banner | None:
+    titles = sorted(each.definition.title for each in health.overdue())
+    if not titles:
+        return None
+    named = ", ".join(titles) if len(titles) <= MOST_NAMED else f"{len(titles)} of them"
+    text = f"Background jobs are overdue: {named}. Expired records stay hidden, but may not be destroyed yet."
+    return Banner(text, reverse("console:jobs"), "danger")
+
+
+@extensions.card(Permission.VIEW_JOBS, 90)
+def job_health(visit: Visit) -> Card:
+    unwell = (
+        sum(each.overdue or each.failures > 0 for each in health.report()) + health.failing_requests().count()
+    )
+    url = reverse("console:jobs")
+    if unwell:
+        return Card("Jobs", unwell, "are overdue or failing.", url, "danger")
+    return Card("Jobs", "On time", "None is overdue or failing.", url, "good")

@@ -1,0 +1,67 @@
+"""The form of one policy. In every field a blank means the same: the rule is inherited."""
+
+from typing import Any
+
+from django import forms
+
+from apps.core.errors import Invalid
+from apps.records.policies import ON, PERIODS, Rules, Settings
+from apps.retention import descriptions, periods, policy_changes
+from apps.retention.policy_changes import Draft, Wording
+
+HELP = {
+    "expire_after": "Counted from the last write or confirmation. An agent can ask for less, never for more.",
+    "keep_for": "Until then a deletion or an expiry only hides a record. Write never for no minimum.",
+    "review_after": "A memory that nobody has written or confirmed for this long enters the review queue.",
+    "dispose_after": "What happens to a memory that nobody reviews. Write never to leave it in the queue.",
+    "warm_after": "Unused for this long, a record leaves the cache.",
+    "cold_after": "Unused for this long, it moves to cold storage. A search by query then skips it.",
+    "checkpoints_to_keep": "For each run or thread. A number, or the word all.",
+}
+
+
+class Period(forms.CharField):
+    def validate(self, value: str) -> None:
+        try:
+            periods.parse(value or periods.NEVER)
+        except Invalid as problem:
+            raise forms.ValidationError(problem.detail) from None
+
+
+class PolicyForm(forms.Form):
+    category = forms.CharField(max_length=255, strip=False, help_text="Exactly as agents write it.")
+    purpose = forms.CharField(required=False, max_length=1000, help_text="Why these records are kept.")
+    legal_basis = forms.CharField(required=False, max_length=1000, help_text="Such as contract or consent.")
+
+    def __init__(self, *args: Any, start: Draft, inherited: Rules, new_category: bool, **kwargs: Any) -> None:
+        typed = {name: _typed(name, value) for name, value in start.settings.items()}
+        super().__init__(*args, initial=vars(start.wording) | typed, **kwargs)
+        self.start = start
+        if not new_category:
+            del self.fields["category"]
+        for name in policy_changes.settings_of(start.kind):
+            self.fields[name] = self._field(name, descriptions.value(inherited, name))
+
+    def _field(self, name: str, inherited: str) -> forms.Field:
+        label = descriptions.TITLES[name]
+        if name.startswith(ON):
+            actions = [(each.value, each.capitalize()) for each in policy_changes.actions_of(self.start.kind)]
+            choices = [("", f"As inherited: {inherited}"), *actions]
+            return forms.ChoiceField(label=f"{label}, when found in a write", required=False, choices=choices)
+        help_text = f"{HELP[name]} Left blank: {inherited}."
+        if name in PERIODS:
+            return Period(label=label, required=False, help_text=help_text)
+        return forms.RegexField(r"^([0-9]{1,9}|all)$", label=label, required=False, help_text=help_text)
+
+    def draft(self) -> Draft:
+        data = self.cleaned_data
+        given = (name for name in policy_changes.settings_of(self.start.kind) if data[name])
+        settings: Settings = {name: descriptions.parse(name, data[name]) for name in given}
+        category = data.get("category", self.start.wording.category)
+        return Draft(self.start.kind, Wording(category, data["purpose"], data["legal_basis"]), settings)
+
+
+def _typed(name: str, value: Any) -> str:
+    if name in PERIODS:
+        return periods.typed(value)
+    return "all" if value is None else str(value)

@@ -1,0 +1,146 @@
+"""The review queue: stale memories, with the evidence of their use."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.urls import reverse
+
+from apps.console import extensions, paging
+from apps.console.extensions import Card, Group, Nav
+from apps.console.pages import FormPage
+from apps.console.permissions import Permission
+from apps.console.sites import site
+from apps.console.visits import Visit
+from apps.core.errors import Invalid
+from apps.memories import corrections
+from apps.memories.documents import KIND
+from apps.records import contents
+from apps.records.models import Record
+from apps.retention import staleness
+
+#: Beyond this the queue is not counted, so that a long one does not slow its page or Home.
+MOST_COUNTED = 10_000
+
+
+def _size() -> str:
+    count = staleness.queue().order_by()[: MOST_COUNTED + 1].count()
+    return f"{MOST_COUNTED:,}+" if count > MOST_COUNTED else f"{count:,}"
+
+
+class Chosen(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[UUID]:
+        try:
+            return [UUID(each) for each in (value or [])[: settings.MAX_BATCH]]
+        except ValueError:
+            raise ValidationError("Open the queue again, and choose from it.") from None
+
+
+class ReviewForm(forms.Form):
+    records = Chosen(required=False)
+    # The button of a row sends "ACTION ID", and a button below the table just "ACTION".
+    action = forms.RegexField(r"^(confirm|extend|dispose|destroy)( [0-9a-f-]{36})?$")
+    days = forms.IntegerField(min_value=1, max_value=3650, initial=90, required=False)
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        data["action"], _, one = data.get("action", "").partition(" ")
+        data["records"] = self.fields["records"].clean([one]) if one else data.get("records", [])
+        if not data["records"]:
+            raise ValidationError("Tick at least one memory.")
+        return data
+
+
+@site.page("review/", name="review")
+class Queue(FormPage):
+    permission = Permission.REVIEW
+    title = "Review queue"
+    intro = (
+        "Memories that nobody has confirmed in time, or whose source was corrected. Agents see them as stale."
+    )
+    nav = Nav(Group.RETENTION, 30)
+    template_name = "console/retention/review.html"
+    form_class = ReviewForm
+
+    def context(self) -> dict[str, Any]:
+        page = paging.page(self.request, staleness.queue(), "stale_at")
+        if page.items:
+            self.visit.log_view(records=[record.id for record in page])
+        return {"page": page, "memories": contents.open_current(page.items), "size": _size()}
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        actor, chosen = self.visit.actor, data["records"]
+        match data["action"]:
+            case "confirm":
+                message = f"Confirmed: {staleness.confirm(actor=actor, record_ids=chosen)}."
+            case "extend":
+                if data["days"] is None:
+                    raise Invalid("Say by how many days to extend.")
+                count = staleness.extend(actor=actor, record_ids=chosen, by=timedelta(days=data["days"]))
+                message = f"Extended by {data['days']} days: {count}."
+            case "dispose":
+                return self.render(form=self.form, doomed=chosen)
+            case _:
+                outcome = staleness.dispose(actor=actor, record_ids=chosen)
+                message = f"Disposed of: {len(outcome.destroyed)}."
+                if outcome.kept:
+                    message += (
+                        f" Hidden, and kept for a hold, restriction or minimum period: {len(outcome.kept)}."
+                    )
+        return self.done(message, reverse("console:review"))
+
+
+class CorrectionForm(forms.Form):
+    content = forms.CharField(label="The correct text", strip=False, widget=forms.Textarea({"rows": 5}))
+    version = forms.IntegerField(widget=forms.HiddenInput)
+
+    def clean_content(self) -> str:
+        content: str = self.cleaned_data["content"].replace("\r\n", "\n")
+        if len(content.encode()) > settings.MAX_CONTENT_BYTES:
+            raise ValidationError(f"A memory takes {settings.MAX_CONTENT_BYTES:,} bytes at most.")
+        return content
+
+
+@site.page("review/<uuid:record_id>/", name="review_correct")
+class Correct(FormPage):
+    permission = Permission.REVIEW
+    title = "Correct a memory"
+    parent = "review"
+    form_class = CorrectionForm
+    submit_label = "Correct"
+
+    def form_options(self) -> dict[str, Any]:
+        record = self.find(Record.objects.filter(kind=KIND), "record_id")
+        self.visit.log_view(subject=record.subject_id, records=[record.id])
+        content = "".join(each.document["content"] for each in contents.open_current([record]))
+        return {"initial": {"content": content, "version": record.version}}
+
+    def consequences(self) -> list[str]:
+        return [
+            "This makes a new version, which no agent may overwrite. What was derived from it goes stale."
+        ]
+
+    def cancel_url(self) -> str:
+        return reverse("console:review")
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        done = corrections.correct(
+            actor=self.visit.actor,
+            memory_id=self.kwargs["record_id"],
+            content=data["content"],
+            expected_version=data["version"],
+        )
+        return self.done(f"Corrected. Derived records now stale: {len(done.flagged)}.", self.cancel_url())
+
+
+@extensions.card(Permission.REVIEW, 40)
+def waiting(visit: Visit) -> Card:
+    size = _size()
+    tone: extensions.Tone = "neutral" if size == "0" else "info"
+    return Card("Review queue", size, "stale memories wait for a decision.", reverse("console:review"), tone)

@@ -1,0 +1,72 @@
+"""What the tenant stores, by tier, and its quotas."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.urls import reverse
+
+from apps.console.extensions import Group, Link, Nav
+from apps.console.pages import FormPage, Page
+from apps.console.permissions import Permission
+from apps.console.sites import site
+from apps.records.budgets import QUOTAS
+from apps.records.models import Tier
+from apps.retention import descriptions, usage
+
+LARGEST_SHOWN = 10
+
+
+@site.page("usage/", name="usage")
+class Usage(Page):
+    permission = Permission.VIEW_USAGE
+    title = "Usage and quotas"
+    intro = "Warm records lie in the database, hot ones in the cache too, and cold ones in object storage."
+    nav = Nav(Group.RETENTION, 50, "Usage")
+    template_name = "console/retention/usage.html"
+
+    def context(self) -> dict[str, Any]:
+        shares = sorted(usage.by_tier(), key=lambda each: (each.kind, Tier.values.index(each.tier)))
+        largest = usage.largest_subjects(LARGEST_SHOWN)
+        self.visit.names.load(subject_id for subject_id, _, _ in largest)
+        change = Link("Change quotas", reverse("console:quotas"))
+        return {
+            "shares": [(descriptions.KINDS[each.kind], each) for each in shares],
+            "largest": largest,
+            "budget": usage.budget(),
+            "totals": usage.totals(),
+            "links": [change] if self.visit.may(Permission.CHANGE_SETTINGS) else [],
+        }
+
+
+def _quota(label: str) -> forms.IntegerField:
+    return forms.IntegerField(label=label, required=False, min_value=0, help_text="Left blank: no quota.")
+
+
+class QuotaForm(forms.Form):
+    tenant_records = _quota("Records in all")
+    tenant_bytes = _quota("Bytes in all")
+    subject_records = _quota("Records for each person")
+    subject_bytes = _quota("Bytes for each person")
+
+
+@site.page("usage/quotas/", name="quotas")
+class Quotas(FormPage):
+    permission = Permission.CHANGE_SETTINGS
+    title = "Change quotas"
+    parent = "usage"
+    form_class = QuotaForm
+
+    def form_options(self) -> dict[str, Any]:
+        budget = usage.budget()
+        return {"initial": {name: getattr(budget, name) for name in QUOTAS}}
+
+    def consequences(self) -> list[str]:
+        return ["A write that would pass a quota is refused. Nothing that is stored is removed."]
+
+    def cancel_url(self) -> str:
+        return reverse("console:usage")
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        usage.set_quotas(actor=self.visit.actor, quotas=data)
+        return self.done("The quotas are in force.", self.cancel_url())
