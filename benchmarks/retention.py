@@ -137,7 +137,8 @@ def measure(root: psutil.Process, options: argparse.Namespace) -> None:
     run_pass(root, "expiry", f"first sweep past {options.due:,} expired and held")
     times = []
     for size in options.sizes:
-        seeding.memories(max(size - Record.objects.count(), 0), ring)
+        with seeding.in_bulk():
+            seeding.memories(max(size - Record.objects.count(), 0), ring)
         print(f"{Record.objects.count():,} stored, {options.due:,} of them expired and held")
         run_pass(root, "expiry", "sweep, none due")
         run_pass(root, "tiers", "tier pass, none due")

@@ -18,12 +18,63 @@ from datetime import timedelta
 from functools import cache
 from itertools import product
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 import django
 
-BATCH = 20_000
+BATCH = 50_000
 AGENT = "assistant"
+TABLES = ("records_run", "records_record", "records_version", "memories_memory")
+
+_STAGE = """
+    CREATE TEMPORARY TABLE staged (
+        id uuid, subject uuid, n int, at timestamptz, document bytea, features bytea,
+        run uuid DEFAULT gen_random_uuid()
+    ) ON COMMIT DROP
+"""
+_RUNS = """
+    INSERT INTO records_run (id, subject_id, agent, status, implicit, quarantined, created_at, active_at,
+                             finished_at)
+    SELECT run, subject, %(agent)s, 'succeeded', true, false, at, at, at FROM staged
+"""
+_RECORD = {
+    "id": "staged.id",
+    "kind": "'memory'",
+    "subject_id": "subject",
+    "version": "1",
+    "category": "%(code)s",
+    "categories": "ARRAY[%(code)s]",
+    "labels": "'{}'",
+    "hidden": "0",
+    "tier": "'warm'",
+    "read_count": "0",
+    "size": "length(document) + length(features)",
+    "revision": "s.revision",
+    "position": "(s.revision << 20) + n",
+    **dict.fromkeys(("created_at", "renewed_at", "used_at"), "at"),
+    "expires_at": "at + %(expire_after)s::interval",
+    "keep_until": "at + %(keep_for)s::interval",
+    "stale_at": "at + %(review_after)s::interval",
+    "move_at": "at + %(cold_after)s::interval",
+}
+_VERSIONS = """
+    INSERT INTO records_version (record_id, number, run_id, agent, created_at, document, features)
+    SELECT id, 1, run, %(agent)s, at, document, features FROM staged
+"""
+_MEMORIES = """
+    INSERT INTO memories_memory (record_id, identity, keyed, corrected, model)
+    SELECT id, uuid_send(id) || uuid_send(run), false, false, %(model)s FROM staged
+"""
+# How to drop, and how to make again, each foreign key and each index that backs no constraint.
+_REBUILDABLE = """
+    SELECT format('DROP INDEX %%s', indexrelid::regclass), pg_get_indexdef(indexrelid) FROM pg_index
+    WHERE indrelid = ANY(%(tables)s::regclass[]) AND NOT indisunique
+    UNION ALL
+    SELECT format('ALTER TABLE %%s DROP CONSTRAINT %%I', conrelid::regclass, conname),
+           format('ALTER TABLE %%s ADD CONSTRAINT %%I ', conrelid::regclass, conname)
+               || pg_get_constraintdef(oid)
+    FROM pg_constraint WHERE conrelid = ANY(%(tables)s::regclass[]) AND contype = 'f'
+"""
 
 _WHAT = ("window seats", "green tea", "invoices by post", "morning calls", "short answers", "the blue plan")
 _WHY = (
@@ -99,6 +150,7 @@ def memories(
     from django.db import connection, transaction
     from django.utils import timezone
 
+    from apps.core import encoding
     from apps.memories.documents import Draft
     from apps.records import contents, policies, subjects
     from apps.vault.tenant_keys import category_code
@@ -106,58 +158,45 @@ def memories(
     code, newest = category_code(category), timezone.now() - age
     rules = policies.in_force().rules("memory", code)
     template = Draft(subjects.Whose(), "", category=category).document([]) | {"labels": []}
-    texts = [(text, found.to_bytes(), found.model) for text, found in _texts()]
+    texts = [(encoding.encode(template | {"content": text}), found.to_bytes()) for text, found in _texts()]
+    values = vars(rules) | {"code": code, "agent": AGENT, "model": _texts()[0][1].model} | columns
+    record = _RECORD | {name: f"%({name})s" for name in columns}
+    insert_records = (
+        f"INSERT INTO records_record ({', '.join(record)}) SELECT {', '.join(record.values())}"
+        " FROM staged JOIN records_subject s ON s.id = subject"
+    )
     for start in range(0, count, BATCH):
-        runs, records, versions, identities = [], [], [], []
-        with transaction.atomic():
-            locked = subjects.lock(key.id for key in ring)
-            for number in range(start, min(start + BATCH, count)):
-                key, record, run = ring[number % len(ring)], uuid4(), uuid4()
-                at, revision = newest - timedelta(milliseconds=count - number), locked[key.id].revision
-                text, features, model = random.choice(texts)
-                document = key.seal_json(template | {"content": text}, contents.document_context(record, 1))
-                features = key.seal(features, contents.features_context(record, 1))
-                runs.append(_run(run, key.id, at))
-                records.append(
-                    {"id": record, "kind": "memory", "subject_id": key.id, "version": 1, "category": code}
-                    | {"categories": [code], "labels": [], "hidden": 0, "tier": "warm", "read_count": 0}
-                    | {"size": len(document) + len(features), "revision": revision}
-                    | {"position": (revision << 20) + number - start}
-                    | {"created_at": at, "renewed_at": at, "used_at": at}
-                    | {"expires_at": policies.after(at, rules.expire_after)}
-                    | {"keep_until": policies.after(at, rules.keep_for)}
-                    | {"stale_at": policies.after(at, rules.review_after)}
-                    | {"move_at": policies.after(at, rules.cold_after)}
-                    | columns
-                )
-                versions.append(
-                    {"record_id": record, "number": 1, "run_id": run, "agent": AGENT, "created_at": at}
-                    | {"document": document, "features": features}
-                )
-                identity = {"identity": os.urandom(32), "keyed": False, "corrected": False}
-                identities.append({"record_id": record, "model": model} | identity)
-            _copy("records_run", runs)
-            _copy("records_record", records)
-            _copy("records_version", versions)
-            _copy("memories_memory", identities)
+        with transaction.atomic(), connection.cursor() as cursor:
+            subjects.lock(key.id for key in ring)
+            cursor.execute(_STAGE)
+            with cursor.copy(
+                "COPY staged (id, subject, n, at, document, features) FROM STDIN BINARY"
+            ) as copy:
+                copy.set_types(["uuid", "uuid", "int4", "timestamptz", "bytea", "bytea"])
+                for number in range(start, min(start + BATCH, count)):
+                    key, id_, (document, features) = ring[number % len(ring)], uuid4(), random.choice(texts)
+                    document = key.seal(document, contents.document_context(id_, 1))
+                    features = key.seal(features, contents.features_context(id_, 1))
+                    at = newest - timedelta(milliseconds=count - number)
+                    copy.write_row((id_, key.id, number - start, at, document, features))
+            for statement in (_RUNS, insert_records, _VERSIONS, _MEMORIES):
+                cursor.execute(statement, values)
     with connection.cursor() as cursor:
-        cursor.execute(
-            "ANALYZE records_subject, records_run, records_record, records_version, memories_memory"
-        )
+        cursor.execute(f"ANALYZE records_subject, {', '.join(TABLES)}")
 
 
-def _run(run: UUID, subject: UUID, at: Any) -> dict[str, Any]:
-    state = {"status": "succeeded", "implicit": True, "quarantined": False}
-    times = dict.fromkeys(("created_at", "active_at", "finished_at"), at)
-    return {"id": run, "subject_id": subject, "agent": AGENT} | state | times
-
-
-def _copy(table: str, rows: list[dict[str, Any]]) -> None:
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Builds indexes and checks foreign keys once, at the end. It pays from about 100,000 records."""
     from django.db import connection
 
-    with (
-        connection.cursor() as cursor,
-        cursor.copy(f"COPY {table} ({', '.join(rows[0])}) FROM STDIN") as copy,
-    ):
-        for row in rows:
-            copy.write_row(list(row.values()))
+    with connection.cursor() as cursor:
+        cursor.execute(_REBUILDABLE, {"tables": list(TABLES)})
+        parts = cursor.fetchall()
+        for drop, _ in parts:
+            cursor.execute(drop)
+        yield
+        cursor.execute("SET maintenance_work_mem = '256MB'")
+        for _, create in parts:
+            cursor.execute(create)
+        cursor.execute(f"VACUUM ANALYZE {', '.join(TABLES)}")

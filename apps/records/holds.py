@@ -37,14 +37,9 @@ def restricted() -> Q:
     return Q(own) | Q(subject__in=Subject.objects.filter(restricted=True).values("id"))
 
 
-def suspended() -> Q:
-    """Matches the records whose expiry waits for something other than a hold."""
-    return restricted()
-
-
 def protected() -> Q:
     """Matches the records that must not be destroyed now. Trust it only with their subjects locked."""
-    return held() | suspended() | under_minimum()
+    return held() | restricted() | under_minimum()
 
 
 def covering(record: Record) -> list[Hold]:

@@ -15,7 +15,7 @@ from apps.retention import periods
 
 class Rule(StrEnum):
     HOLD = "hold"
-    SUSPENSION = "suspension"
+    RESTRICTION = "restriction"
     ERASURE = "erasure"
     MINIMUM = "minimum"
     DELETED = "deleted"
@@ -72,11 +72,8 @@ def _blocks(record: Record) -> list[Ground]:
         Ground(Rule.HOLD, "A legal hold keeps it until it is released.", hold=h)
         for h in holds.covering(record)
     ]
-    itself = Record.objects.filter(id=record.id)
-    if itself.filter(holds.restricted()).exists():
-        found.append(Ground(Rule.SUSPENSION, "A restriction hides it from agents and suspends its expiry."))
-    elif itself.filter(holds.suspended()).exists():
-        found.append(Ground(Rule.SUSPENSION, "An open privacy request suspends its expiry."))
+    if Record.objects.filter(holds.restricted(), id=record.id).exists():
+        found.append(Ground(Rule.RESTRICTION, "A restriction hides it from agents and suspends its expiry."))
     if record.hidden & Hidden.ERASURE:
         found.append(
             Ground(Rule.ERASURE, "An erasure destroys it as soon as nothing requires it to be kept.")

@@ -109,7 +109,7 @@ def _impact(records: QuerySet[Record], before: Rules, after: Rules, now: datetim
     # A shorter minimum period also destroys: what had ended, and was kept for its sake.
     let_go = Q(old_end__lte=now, keep_until__gt=now, new_keep__lte=now)
     ending = dated.filter(Q(new_end__lte=now), Q(old_end__gt=now) | let_go)
-    free = ending.exclude(holds.held() | holds.suspended())
+    free = ending.exclude(holds.held() | holds.restricted())
     due, under_minimum = free.filter(new_keep__lte=now).count(), free.filter(new_keep__gt=now).count()
     sooner = dated.filter(new_end__gt=now, new_end__lt=F("old_end"))
     return Impact(due, ending.count() - due - under_minimum, under_minimum, sooner.count())

@@ -17,10 +17,7 @@ from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.console.visits import Visit
 from apps.core.errors import Invalid
-from apps.memories import corrections
-from apps.memories.documents import KIND
 from apps.records import contents
-from apps.records.models import Record
 from apps.retention import staleness
 
 #: Beyond this the queue is not counted, so that a long one does not slow its page or Home.
@@ -94,49 +91,6 @@ class Queue(FormPage):
                         f" Hidden, and kept for a hold, restriction or minimum period: {len(outcome.kept)}."
                     )
         return self.done(message, reverse("console:review"))
-
-
-class CorrectionForm(forms.Form):
-    content = forms.CharField(label="The correct text", strip=False, widget=forms.Textarea({"rows": 5}))
-    version = forms.IntegerField(widget=forms.HiddenInput)
-
-    def clean_content(self) -> str:
-        content: str = self.cleaned_data["content"].replace("\r\n", "\n")
-        if len(content.encode()) > settings.MAX_CONTENT_BYTES:
-            raise ValidationError(f"A memory takes {settings.MAX_CONTENT_BYTES:,} bytes at most.")
-        return content
-
-
-@site.page("review/<uuid:record_id>/", name="review_correct")
-class Correct(FormPage):
-    permission = Permission.REVIEW
-    title = "Correct a memory"
-    parent = "review"
-    form_class = CorrectionForm
-    submit_label = "Correct"
-
-    def form_options(self) -> dict[str, Any]:
-        record = self.find(Record.objects.filter(kind=KIND), "record_id")
-        self.visit.log_view(subject=record.subject_id, records=[record.id])
-        content = "".join(each.document["content"] for each in contents.open_current([record]))
-        return {"initial": {"content": content, "version": record.version}}
-
-    def consequences(self) -> list[str]:
-        return [
-            "This makes a new version, which no agent may overwrite. What was derived from it goes stale."
-        ]
-
-    def cancel_url(self) -> str:
-        return reverse("console:review")
-
-    def act(self, data: dict[str, Any]) -> HttpResponse:
-        done = corrections.correct(
-            actor=self.visit.actor,
-            memory_id=self.kwargs["record_id"],
-            content=data["content"],
-            expected_version=data["version"],
-        )
-        return self.done(f"Corrected. Derived records now stale: {len(done.flagged)}.", self.cancel_url())
 
 
 @extensions.card(Permission.REVIEW, 40)

@@ -27,10 +27,3 @@ for (const all of document.querySelectorAll("[data-tick-all]")) {
 }
 
 document.querySelector(".graph .centre")?.scrollIntoView({ inline: "center", block: "nearest" });
-
-// A button with data-tick="NAME" ticks every box of that name in its form.
-for (const button of document.querySelectorAll("[data-tick]")) {
-  button.addEventListener("click", () => {
-    for (const box of button.form.querySelectorAll(`input[name="${button.dataset.tick}"]`)) box.checked = true;
-  });
-}
