@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Count
 
 from apps.records.models import Read, Record, Version
-from apps.retention import descriptions
+from apps.retention import descriptions, periods
 from apps.retention.descriptions import Described
 
 UNSTATED = "Not stated in the policy"
@@ -68,8 +68,6 @@ def _activity(described: Described, of_kind: list[Described]) -> Activity:
 
 
 def _retention(described: Described) -> str:
-    rules, values = described.rules, described.values
-    ends = (
-        f"Deleted {values['expire_after']} after the last write" if rules.expire_after else "Does not expire"
-    )
-    return f"{ends}; kept for at least {values['keep_for']}" if rules.keep_for else ends
+    expiry, minimum = described.rules.expire_after, described.rules.keep_for
+    ends = f"Deleted {periods.spoken(expiry)} after the last write" if expiry else "Does not expire"
+    return f"{ends}; kept for at least {periods.spoken(minimum)}" if minimum else ends

@@ -44,7 +44,8 @@ def test_transcripts_go_from_365_days_to_90_while_counsel_holds_one_customer(age
     assert "Changes of policy" in second.read("index")
     assert "3 become due at once; 2 held; 1 under a minimum period" in second.read("proposal", proposal.id)
     assert "The policy is in force" in second.submit("proposal_approve", proposal.id)
-    assert (transcript(agent, ada), transcript(agent, bob)) == ([], ["Bob today"])
+    assert transcript(agent, bob) == ["Bob today"]
+    agent.get(f"sessions/{ada}/items", status=404)
     assert f"90 days {officer.user.email} {second.user.email}" in officer.read("policy_history")
 
     assert "Deciding rule A legal hold keeps it" in officer.read("record", held["id"])

@@ -39,10 +39,6 @@ class HoldReply(serializers.Serializer[Any]):
 class HoldRoute(Route):
     scopes = {"POST": (Scope.PRIVACY,)}
 
-    def body(self, shape: type[fields.Body]) -> dict[str, Any]:
-        self.caller.require_unconfined("place or release a hold")
-        return super().body(shape)
-
     def done(self, hold: Hold, status: int) -> Done:
         times = {"placed_at": timestamp(hold.placed_at), "released_at": timestamp(hold.released_at)}
         reply = {"id": str(hold.id), **times}

@@ -35,7 +35,8 @@ class PolicyForm(forms.Form):
 
     def __init__(self, *args: Any, start: Draft, inherited: Rules, new_category: bool, **kwargs: Any) -> None:
         typed = {name: _typed(name, value) for name, value in start.settings.items()}
-        super().__init__(*args, initial=vars(start.wording) | typed, **kwargs)
+        super().__init__(*args, **kwargs)
+        self.initial = vars(start.wording) | typed
         self.start = start
         if not new_category:
             del self.fields["category"]
