@@ -24,6 +24,7 @@ class Event(Declared):
         indexes = [
             GinIndex(fields=["records"], name="event_records"),
             models.Index(fields=["subject_id", "id"], name="event_subject"),
+            models.Index(fields=["action", "id"], name="event_action"),
         ]
 
 

@@ -18,7 +18,7 @@ from apps.operations.manifests import Part
 from apps.records.models import Record
 from apps.tenants.context import active_tenants, entered
 from apps.tenants.models import FormerTenant, Tenant
-from apps.vault import signing, tenant_keys
+from apps.vault import signing, staff_secrets, tenant_keys
 from apps.vault.models import DataKey, RemovedTenant, TenantKey
 
 
@@ -40,7 +40,7 @@ def known_to(part: Part) -> set[UUID]:
     """The tenants that the data or the vault has, or has had."""
     if part is Part.DATA:
         return _ids(Tenant) | _ids(FormerTenant)
-    return _ids(TenantKey) | _ids(RemovedTenant)
+    return (_ids(TenantKey) | _ids(RemovedTenant)) - {staff_secrets.INSTALLATION}
 
 
 def check_keys() -> None:

@@ -10,7 +10,7 @@ from apps.audit.actors import Actor
 from apps.core.errors import Conflict
 from apps.journal import entries, journal
 from apps.tenants.context import active_tenants, current_tenant, entered
-from apps.vault import master_keys, rewrapping, signing
+from apps.vault import master_keys, rewrapping, signing, staff_secrets
 from apps.vault.models import TenantKey
 from apps.vault.sealing import KEY_BYTES
 from apps.vault.signatures import PublicKey
@@ -35,7 +35,7 @@ def rotate_master(*, actor: Actor) -> int:
     for tenant in active_tenants():
         with entered(tenant):
             events.log("master_key.rotated", actor=actor)
-    return len(tenant_ids)
+    return len(set(tenant_ids) - {staff_secrets.INSTALLATION})
 
 
 def forget_old_masters() -> bool:

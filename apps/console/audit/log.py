@@ -1,0 +1,167 @@
+"""The audit log, filtered, on the screen and as a spreadsheet."""
+
+import tempfile
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Q, QuerySet
+from django.http import FileResponse, HttpRequest
+from django.http.response import HttpResponseBase
+from django.utils import timezone
+
+from apps.access.models import Agent, Membership
+from apps.audit import actors, events
+from apps.audit.models import Event
+from apps.console import names, paging, wording
+from apps.console.extensions import Group, Nav
+from apps.console.pages import Page
+from apps.console.permissions import Permission
+from apps.console.sites import site
+from apps.core import spreadsheets
+from apps.core.errors import Invalid
+from apps.tenants.context import current_tenant
+
+_GROUPS = [
+    ("staff:", "Any member of staff"),
+    ("agent:", "Any agent"),
+    ("job:", "Any job"),
+    ("operator:", "The operator"),
+]
+_COLUMNS = ("Number", "When", "What", "Code", "Who", "Subject", "Run", "Records", "Details")
+_LISTED = 3
+
+
+def _day(label: str) -> forms.DateField:
+    limits = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(9000, 1, 1))]
+    widget = forms.DateInput({"type": "date"})
+    return forms.DateField(label=label, required=False, widget=widget, validators=limits)
+
+
+def _actions() -> list[tuple[str, str]]:
+    return [("", "Anything"), *sorted(wording.ACTIONS.items(), key=lambda each: each[1])]
+
+
+def _actors() -> list[tuple[str, str]]:
+    tenant = current_tenant()
+    staff = (
+        Membership.objects.filter(tenant=tenant).order_by("user__email").values_list("user", "user__email")
+    )
+    agents = Agent.objects.filter(tenant=tenant).order_by("name").values_list("name", flat=True)
+    return [
+        ("", "Anyone"),
+        *_GROUPS,
+        *((actors.staff(user), email) for user, email in staff),
+        *((actors.agent(name), f"{name} (agent)") for name in agents),
+    ]
+
+
+class Filter(forms.Form):
+    action = forms.ChoiceField(label="What", required=False, choices=_actions)
+    actor = forms.ChoiceField(label="Who", required=False, choices=_actors)
+    first_day = _day("From")
+    last_day = _day("Until")
+    about = forms.UUIDField(label="Id of a record or subject", required=False)
+
+    def events(self) -> QuerySet[Event]:
+        """A filter that is not understood must not pass for one that matches everything."""
+        if not self.is_valid():
+            return Event.objects.none()
+        chosen, found = self.cleaned_data, Event.objects.all()
+        if chosen["action"]:
+            found = found.filter(action=chosen["action"])
+        if actor := chosen["actor"]:
+            found = found.filter(Q(actor__startswith=actor) if actor in dict(_GROUPS) else Q(actor=actor))
+        if chosen["first_day"]:
+            found = found.filter(at__gte=_start_of(chosen["first_day"]))
+        if chosen["last_day"]:
+            found = found.filter(at__lt=_start_of(chosen["last_day"] + timedelta(days=1)))
+        if about := chosen["about"]:
+            found = found.filter(Q(records__contains=[about]) | Q(subject_id=about))
+        return found
+
+
+def _start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_current_timezone())
+
+
+def _in_words(value: Any) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case list() if len(value) <= _LISTED and not any(isinstance(each, list | dict) for each in value):
+            return ", ".join(map(_in_words, value))
+        case list():
+            return f"{len(value):,}"
+        case dict() if not any(isinstance(each, dict) for each in value.values()):
+            return f"({details(value)})"
+        case dict():
+            return "recorded"
+    try:
+        return names.short(UUID(str(value)))
+    except ValueError:
+        return str(value).replace("_", " ")
+
+
+def details(detail: dict[str, Any]) -> str:
+    """Short enough for a table. The evidence pack and the API have every value in full."""
+    shown = {name: value for name, value in detail.items() if name not in ("entry", "public")}
+    return "; ".join(
+        f"{wording.code_name(name)}: {_in_words(value)}"
+        for name, value in shown.items()
+        if value not in (None, "", [], {})
+    )
+
+
+class Filtered(Page):
+    permission = Permission.VIEW_AUDIT
+
+    @cached_property
+    def form(self) -> Filter:
+        return Filter(self.request.GET, label_suffix="")
+
+
+@site.page("audit/", name="audit")
+class Log(Filtered):
+    title = "Audit log"
+    intro = "Who did what, newest first. The log holds ids and counts, and never content."
+    nav = Nav(Group.EVIDENCE, 10)
+    template_name = "console/audit/log.html"
+
+    def context(self) -> dict[str, Any]:
+        page = paging.page(self.request, self.form.events(), "-id")
+        return {"form": self.form, "page": page, "rows": [(each, details(each.detail)) for each in page]}
+
+
+@site.page("audit/export/", name="audit-export")
+class Export(Filtered):
+    permission = Permission.EXPORT_EVIDENCE
+    parent = "audit"
+
+    def get(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        if not self.form.is_valid():
+            raise Invalid("The filter is not valid. Open the audit log and set it again.")
+        events.log("audit.exported", actor=self.visit.actor)
+        # A streamed reply would be read after the request has left its tenant.
+        file = tempfile.TemporaryFile()  # noqa: SIM115  The reply closes it.
+        file.writelines(line.encode() for line in spreadsheets.lines(_COLUMNS, self.rows()))
+        file.seek(0)
+        return FileResponse(file, as_attachment=True, filename="audit-log.csv")
+
+    def rows(self) -> Iterator[tuple[object, ...]]:
+        for each in self.form.events().order_by("id").iterator(chunk_size=500):
+            yield (
+                each.id,
+                timezone.localtime(each.at).isoformat(timespec="seconds"),
+                wording.action_name(each.action),
+                each.action,
+                self.visit.names.actor(each.actor),
+                each.subject_id,
+                each.run_id,
+                " ".join(map(str, each.records)),
+                details(each.detail),
+            )
