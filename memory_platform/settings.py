@@ -80,6 +80,7 @@ TENANT_APPS = [
     "apps.operations",
     "apps.oversight",
     "apps.api",
+    "apps.transfer",
     "apps.console",
 ]
 INSTALLED_APPS = SHARED_APPS + TENANT_APPS

@@ -1,0 +1,56 @@
+"""The memories that agents can be served, each at its current version, as lines that `import` reads."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core.encoding import Document
+from apps.journal import journal
+from apps.memories import documents
+from apps.records import contents, visibility
+from apps.records.models import Mention, Record, Source
+from apps.transfer.formats import jsonl
+from apps.vault import keys
+
+
+def lines(*, actor: Actor) -> Iterator[Document]:
+    """Oldest first within each subject. Every memory is in the audit log before it is handed out."""
+    journal.catch_up()
+    for subject_id in _memories().order_by("subject").values_list("subject", flat=True).distinct():
+        of_subject = _memories().filter(subject=subject_id).order_by("created_at", "position")
+        ids = list(of_subject.values_list("id", flat=True))
+        for start in range(0, len(ids), settings.MAX_BATCH):
+            yield from _lines(actor, subject_id, ids[start : start + settings.MAX_BATCH])
+
+
+def _memories() -> QuerySet[Record]:
+    return visibility.live().filter(kind=documents.KIND)
+
+
+def _lines(actor: Actor, subject_id: UUID, ids: list[UUID]) -> Iterator[Document]:
+    opened = contents.open_current(list(_memories().filter(id__in=ids).order_by("created_at", "position")))
+    # Those of every version, because erasure goes by every version.
+    about, sources, owners = (defaultdict[UUID, set[UUID]](set) for _ in range(3))
+    for record, subject in Mention.objects.filter(record__in=ids).values_list("record", "subject"):
+        about[record].add(subject)
+    for edge in Source.objects.filter(record__in=ids):
+        sources[edge.record_id].update({edge.source_id} - {edge.record_id})
+        owners[edge.record_id].update(set(edge.subjects) - {subject_id})
+    ring = keys.fetch_many(set[UUID]().union(*about.values(), *owners.values()))
+
+    def names(subject_ids: Iterable[UUID]) -> list[str]:
+        return sorted(name for each in subject_ids if each in ring and (name := ring[each].name))
+
+    events.log(
+        "memories.exported", actor=actor, subject=subject_id, records=[each.record.id for each in opened]
+    )
+    for each in opened:
+        id_ = each.record.id
+        yield jsonl.line(
+            each, about=names(about[id_]), sources=sorted(map(str, sources[id_])), owners=names(owners[id_])
+        )

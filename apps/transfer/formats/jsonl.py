@@ -1,0 +1,74 @@
+"""Memory Platform's own lines, format 1: the body of `POST /v1/memories`, and what an export adds to it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.api import fields
+from apps.api.routes import memory_shapes
+from apps.api.routes.base import timestamp
+from apps.core.encoding import Document
+from apps.core.errors import Invalid
+from apps.records.contents import Opened
+from apps.transfer import incoming, times
+from apps.transfer.incoming import Format, Incoming
+
+FORMAT = 1
+#: These describe a memory's life where it was exported, and it starts a new one here.
+_HISTORY = ("format", "version", "run", "agent", "created_at", "updated_at")
+_TIMES = ("observed_at", "expires_at")
+
+
+class Line(memory_shapes.NewMemory):
+    id = fields.Id(default=None, allow_null=True)
+    source_subjects = fields.Batch(child=fields.Name(), default=list)
+
+
+class StoreLine(Line):
+    """An item of LangGraph's store has its namespace in its key and its value in its metadata."""
+
+    key = fields.Text(limit="MAX_CONTENT_BYTES")  # type: ignore[assignment]
+    metadata = fields.Object(limit="MAX_ITEM_BYTES")
+
+
+class JsonLines(Format):
+    def read(self, row: Document) -> Incoming:
+        if row.get("format", FORMAT) != FORMAT:
+            raise Invalid(f"This version of Memory Platform reads format {FORMAT}.", field="format")
+        body = {name: row[name] for name in row if name not in (*_HISTORY, *_TIMES) and row[name] is not None}
+        incoming.require(body, "content")
+        of_store = (
+            isinstance(body.get("metadata"), dict) and "langgraph" in body["metadata"] and "key" in body
+        )
+        body = incoming.validated(StoreLine if of_store else Line, body)
+        id_, source_subjects = body.pop("id"), tuple(body.pop("source_subjects"))
+        draft = memory_shapes.draft(body, None)
+        if not draft.whose.named:
+            raise Invalid('Name a subject, or set "shared": true.', field="subject")
+        observed_at, expires_at = (times.instant(row, name, self.zone) for name in _TIMES)
+        if draft.ttl_seconds is not None:
+            by_ttl = timezone.now() + timedelta(seconds=draft.ttl_seconds)
+            expires_at = min(by_ttl, expires_at or by_ttl)
+        return Incoming(replace(draft, observed_at=observed_at), expires_at, id_, source_subjects)
+
+
+def line(opened: Opened, *, about: Sequence[str], sources: Sequence[str], owners: Sequence[str]) -> Document:
+    record, version, document = opened.record, opened.version, opened.document
+    return {
+        "format": FORMAT,
+        "id": str(record.id),
+        **({"shared": True} if opened.key.shared else {"subject": opened.key.name}),
+        **{name: document[name] for name in ("content", "key", "category", "origin", "metadata")},
+        "observed_at": document["observed_at"] and document["observed_at"].replace("+00:00", "Z"),
+        "expires_at": timestamp(record.expires_at),
+        "about": list(about),
+        "derived_from": list(sources),
+        "source_subjects": list(owners),
+        "version": version.number,
+        "run": str(version.run_id),
+        "agent": version.agent,
+        "created_at": timestamp(record.created_at),
+        "updated_at": timestamp(version.created_at),
+    }

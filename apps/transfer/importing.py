@@ -1,0 +1,199 @@
+"""An import reads its file twice: to check every row, and then to write, a batch at a time.
+
+Each batch lands whole and what is there already is skipped, so a stopped import is simply run again.
+"""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from apps.access.callers import Caller
+from apps.access.models import Scope
+from apps.api.fields import MAX_TTL_SECONDS
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core import encoding
+from apps.core.errors import Invalid, Problem, Unavailable
+from apps.journal import journal
+from apps.memories import remembering
+from apps.memories.documents import Draft
+from apps.records import runs, visibility
+from apps.records.models import Run
+from apps.records.subjects import Whose
+from apps.transfer import files, presence
+from apps.transfer.incoming import Format, Incoming
+
+AGENT = "import"
+
+Placed = tuple[str, Incoming]
+
+
+@dataclass
+class Report:
+    rows: int = 0
+    #: Rows by what became of them.
+    counts: Counter[str] = field(default_factory=Counter)
+    errors: dict[str, Problem] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    run: UUID | None = None
+
+
+class Import:
+    def __init__(
+        self, *, actor: Actor, path: Path, format: Format, dry_run: bool = False, replace: bool = False
+    ) -> None:
+        self.actor, self.path, self.format = actor, path, format
+        self.dry_run, self.replace = dry_run, replace
+        self.report = Report()
+        self._caller = Caller(AGENT, frozenset([Scope.MEMORY, Scope.SHARED]))
+        self._chosen: set[str] = set()
+        #: Ids in the file whose rows are still to be written, and what those that are written have become.
+        self._awaited: set[UUID] = set()
+        self._became: dict[UUID, UUID] = {}
+        self._unlinked = 0
+
+    def check(self) -> None:
+        seen: dict[bytes, tuple[str, bytes]] = {}
+        for row in files.rows(self.path):
+            self.report.rows += 1
+            try:
+                if (memory := self.format.read(row.members())) is None:
+                    self.report.counts["left out"] += 1
+                elif _is_repeat(row.place, memory.draft, seen):
+                    self.report.counts["repeated"] += 1
+                else:
+                    self._chosen.add(row.place)
+                    self._awaited.update([memory.id] if memory.id else [])
+            except Problem as problem:
+                self.report.errors[row.place] = problem.with_traceback(None)
+        self.report.warnings += self.format.warnings(self.report.rows)
+
+    def write(self, progress: Callable[[int, int], None]) -> None:
+        """Writes the rows that `check` found good."""
+        done, status = 0, Run.Status.FAILED
+        try:
+            for batch in self._batches():
+                self._caller = replace(self._caller, epoch=journal.catch_up().epoch)
+                self._write(batch)
+                self._awaited.difference_update(memory.id for _, memory in batch)
+                progress(done := done + len(batch), len(self._chosen))
+            status = Run.Status.SUCCEEDED
+        finally:
+            if run := self.report.run:
+                runs.finish(self._caller, run, status)
+                counts = {**self.report.counts, "refused": len(self.report.errors)}
+                events.log("memories.imported", actor=self.actor, run=run, status=status, counts=counts)
+        if self._unlinked:
+            self.report.warnings.append(
+                f"Memories with a source that is neither in the file nor in the tenant: {self._unlinked}."
+            )
+
+    def _batches(self) -> Iterator[list[Placed]]:
+        """A row waits for the rows that it derives from."""
+        chosen = (row for row in files.rows(self.path) if row.place in self._chosen)
+        rows: Iterator[Placed] = (
+            (row.place, memory) for row in chosen if (memory := self.format.read(row.members()))
+        )
+        while True:
+            waiting: list[Placed] = []
+            moved = False
+            while chunk := list(islice(rows, settings.MAX_BATCH)):
+                waiting += filter(self._waits, chunk)
+                if ready := [each for each in chunk if not self._waits(each)]:
+                    moved = True
+                    yield ready
+            if not waiting:
+                return
+            if not moved:  # Versions of two memories can derive from each other.
+                yield [waiting.pop(0)]
+            rows = iter(waiting)
+
+    def _waits(self, row: Placed) -> bool:
+        return not self._awaited.isdisjoint(row[1].draft.derived_from)
+
+    def _write(self, batch: list[Placed]) -> None:
+        now = timezone.now()
+        alive = [(place, each) for place, each in batch if each.expires_at is None or each.expires_at > now]
+        self.report.counts["expired"] += len(batch) - len(alive)
+        linked = self._linked([memory for _, memory in alive])
+        fresh: list[tuple[str, Incoming, str]] = []
+        for (place, _), memory, present in zip(alive, linked, presence.find(linked), strict=True):
+            if present is None:
+                fresh.append((place, memory, "imported"))
+            elif self.replace and not present.equal and memory.draft.key is not None:
+                fresh.append((place, memory, "replaced"))
+            else:
+                self._note(memory, present.id, "already there" if present.equal else "different and kept")
+        self._remember(fresh)
+
+    def _linked(self, memories: list[Incoming]) -> list[Incoming]:
+        """With each source as it is called here."""
+        named = {source for each in memories for source in each.draft.derived_from}
+        here = set(visibility.live().filter(id__in=named).values_list("id", flat=True))
+        linked = []
+        for each in memories:
+            sources = [
+                self._became.get(s, s) for s in each.draft.derived_from if s in self._became or s in here
+            ]
+            draft = replace(each.draft, derived_from=tuple(sources))
+            if len(sources) < len(each.draft.derived_from):
+                self._unlinked += 1
+                # Erasing one of these people still finds the memory, as one that mentions them.
+                draft = replace(draft, about=(*draft.about, *each.source_subjects))
+            linked.append(replace(each, draft=draft))
+        return linked
+
+    def _remember(self, rows: list[tuple[str, Incoming, str]]) -> None:
+        if self.dry_run or not rows:
+            for _, memory, outcome in rows:
+                self._note(memory, memory.id, outcome)
+            return
+        if self.report.run is None:
+            self.report.run = runs.start(self._caller, Whose(), metadata={})[0].id
+        drafts = [replace(each.draft, run=self.report.run, ttl_seconds=_ttl(each)) for _, each, _ in rows]
+        try:
+            written = remembering.remember(self._caller, drafts)
+        except Unavailable:
+            raise
+        except Problem as problem:
+            # Halving finds the rows that a policy or a quota refuses.
+            if len(rows) == 1:
+                self.report.errors[rows[0][0]] = problem.with_traceback(None)
+            else:
+                self._remember(rows[: len(rows) // 2])
+                self._remember(rows[len(rows) // 2 :])
+        else:
+            for (_, memory, outcome), result in zip(rows, written, strict=True):
+                self._note(memory, result.memory.record.id, outcome)
+
+    def _note(self, memory: Incoming, record_id: UUID | None, outcome: str) -> None:
+        self.report.counts[outcome] += 1
+        if memory.id and record_id:
+            self._became[memory.id] = record_id
+
+
+def _is_repeat(place: str, draft: Draft, seen: dict[bytes, tuple[str, bytes]]) -> bool:
+    whole = _digest(draft.whose.name, draft.document([]), draft.about)
+    name = whole if draft.key is None else _digest(draft.whose.name, draft.key)
+    first, said = seen.setdefault(name, (place, whole))
+    if said != whole:
+        raise Invalid(f"It has the subject and the key of {first}, but says something else.")
+    return first != place
+
+
+def _digest(*values: object) -> bytes:
+    return hashlib.sha256(encoding.canonical(values)).digest()
+
+
+def _ttl(memory: Incoming) -> int | None:
+    if memory.expires_at is None:
+        return None
+    return max(1, min(math.ceil((memory.expires_at - timezone.now()).total_seconds()), MAX_TTL_SECONDS))

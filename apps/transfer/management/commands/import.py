@@ -1,0 +1,106 @@
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.core.management.base import CommandError, CommandParser
+
+from apps.audit.actors import COMMAND_LINE
+from apps.core import commands
+from apps.core.errors import Invalid
+from apps.tenants.context import entered, tenant_named
+from apps.transfer.formats.jsonl import JsonLines
+from apps.transfer.formats.langgraph import LangGraph
+from apps.transfer.formats.mem0 import Mem0
+from apps.transfer.importing import Import, Report
+from apps.transfer.incoming import Format
+
+ERRORS_SHOWN = 100
+_ONLY_FOR = {"without_user": "mem0", "namespace": "langgraph", "shared_namespace": "langgraph"}
+
+
+class Command(commands.Command):
+    help = "Imports memories from a file. Running it again adds only what is missing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("file", type=Path, metavar="FILE")
+        add("--tenant", required=True, metavar="SLUG")
+        add("--format", required=True, choices=["mem0", "langgraph", "jsonl"])
+        add("--dry-run", action="store_true", help="say what would happen, and write nothing")
+        add("--skip-bad-rows", action="store_true", help="import the good rows even if others have errors")
+        add(
+            "--replace",
+            action="store_true",
+            help="where a key holds something else, add the row as a version",
+        )
+        add("--time-zone", metavar="ZONE", help="of times that have no offset, such as UTC or Europe/Berlin")
+        add("--without-user", choices=["skip", "shared"], help="mem0: what to do with a row that has no user")
+        patterns: dict[str, Any] = {"action": "append", "default": [], "metavar": "PATTERN"}
+        add(
+            "--namespace",
+            **patterns,
+            help="langgraph: where the subject stands, such as 'memories.{subject}'",
+        )
+        add("--shared-namespace", **patterns, help="langgraph: a namespace that is shared memory")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        job = Import(
+            actor=COMMAND_LINE,
+            path=options["file"],
+            format=_format(options),
+            dry_run=options["dry_run"],
+            replace=options["replace"],
+        )
+        report = job.report
+        with entered(tenant_named(options["tenant"])):
+            job.check()
+            if report.errors and not options["skip_bad_rows"]:
+                self._complain(report)
+                raise CommandError(
+                    f"Nothing was imported: {len(report.errors)} of {report.rows} rows have errors. "
+                    "Correct them, or give --skip-bad-rows."
+                )
+            try:
+                job.write(lambda done, total: self.stderr.write(f"{done} of {total} rows ...", str))
+            finally:
+                self._complain(report)
+                self._summarise(report, dry_run=options["dry_run"])
+        if report.errors and not options["skip_bad_rows"]:
+            raise CommandError("Some rows were refused. Running the import again tries only those.")
+
+    def _complain(self, report: Report) -> None:
+        for place, problem in islice(report.errors.items(), ERRORS_SHOWN):
+            self.stderr.write(": ".join(filter(None, [place, problem.field, problem.detail])))
+        if len(report.errors) > ERRORS_SHOWN:
+            self.stderr.write(f"... and {len(report.errors) - ERRORS_SHOWN} more.")
+        for warning in report.warnings:
+            self.stderr.write(f"Warning: {warning}")
+
+    def _summarise(self, report: Report, *, dry_run: bool) -> None:
+        counts = {**report.counts, "with errors": len(report.errors)}
+        parts = [f"{report.counts['imported']} imported"]
+        parts += [
+            f"{count} {outcome}"
+            for outcome, count in sorted(counts.items())
+            if count and outcome != "imported"
+        ]
+        self.stdout.write(f"{'Dry run, nothing written. ' * dry_run}{report.rows} rows: {', '.join(parts)}.")
+        if report.run:
+            self.stdout.write(f"Run: {report.run}")
+
+
+def _format(options: dict[str, Any]) -> Format:
+    for option, name in _ONLY_FOR.items():
+        if options[option] and options["format"] != name:
+            raise Invalid(f"--{option.replace('_', '-')} goes with --format {name} only.")
+    try:
+        zone = ZoneInfo(options["time_zone"]) if options["time_zone"] else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise Invalid("Must be a name such as UTC or Europe/Berlin.", field="--time-zone") from None
+    match options["format"]:
+        case "mem0":
+            return Mem0(zone=zone, without_user=options["without_user"])
+        case "langgraph":
+            return LangGraph(zone=zone, personal=options["namespace"], shared=options["shared_namespace"])
+    return JsonLines(zone=zone)

@@ -1,0 +1,73 @@
+"""Which incoming memories the tenant has already. Nothing here writes, not even a subject's key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.core import encoding
+from apps.core.encoding import Document
+from apps.memories import documents
+from apps.memories.models import Memory
+from apps.records import contents
+from apps.records.models import Record
+from apps.transfer.incoming import Incoming
+from apps.vault import keys
+from apps.vault.keys import Key
+from apps.vault.tenant_keys import category_code
+
+_COMPARED = ("content", "category", "origin", "metadata", "observed_at")
+
+
+@dataclass(frozen=True)
+class Present:
+    id: UUID
+    #: Whether any of its versions says what the row says. If an earlier one does, it has moved on since.
+    equal: bool
+
+
+@dataclass(frozen=True, repr=False)
+class _Wanted:
+    subject_id: UUID
+    identity: bytes
+    said: bytes
+    id: UUID | None
+
+
+def find(batch: Sequence[Incoming]) -> list[Present | None]:
+    named = {name for each in batch for name in (each.draft.whose.name, *each.draft.about)}
+    ring = {name: keys.shared() if name is None else keys.find_subject(name) for name in named}
+    wanted = [_wanted(each, ring) for each in batch]
+    known = [each for each in wanted if each]
+    # Hidden ones count too: a second run must not get around a quarantine.
+    memories = Memory.objects.filter(
+        Q(keyed=True, identity__in=[each.identity for each in known])
+        | Q(keyed=False, identity__in=[each.identity for each in known])
+        | Q(record__in=[each.id for each in known if each.id], identity__isnull=False),
+        record__in=Record.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now())),
+    ).values_list("record", "record__subject", "identity")
+    by_identity = {identity: record for record, _, identity in memories}
+    by_id = {(subject, record): record for record, subject, _ in memories}
+    versions = contents.open_versions(contents.versions_of(list(by_id.values())))
+    said = {(each.record.id, _said(each.document)) for each in versions}
+
+    def match(each: _Wanted) -> Present | None:
+        found = by_identity.get(each.identity) or by_id.get((each.subject_id, each.id))
+        return Present(found, (found, each.said) in said) if found else None
+
+    return [match(each) if each else None for each in wanted]
+
+
+def _wanted(memory: Incoming, ring: dict[str | None, Key | None]) -> _Wanted | None:
+    draft = memory.draft
+    if (key := ring[draft.whose.name]) is None:
+        return None
+    sent = draft.document([other.id for name in draft.about if (other := ring[name]) and other.id != key.id])
+    stored = documents.screened(sent, category_code(draft.category))
+    return _Wanted(key.id, documents.identity(key, stored | {"key": draft.key}), _said(stored), memory.id)
+
+
+def _said(document: Document) -> bytes:
+    return encoding.canonical([document[name] for name in _COMPARED])
