@@ -7,7 +7,6 @@ No job runs meanwhile, so nothing is pruned. It needs the package `langgraph-che
 """
 
 import argparse
-import json
 import os
 import random
 import statistics
@@ -53,7 +52,7 @@ def sizes(database: psycopg.Connection[Any], *, peer: bool) -> dict[str, int]:
 
 
 def measure(platform: Platform, turns: int) -> None:
-    url = json.loads(platform.run("status", "--json").stdout)["database_url"]
+    url = platform.status()["database_url"]
     with psycopg.connect(url, autocommit=True) as database:
         database.execute("CREATE SCHEMA peer")
         with PostgresSaver.from_conn_string(url) as peer:

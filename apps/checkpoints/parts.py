@@ -2,13 +2,17 @@
 
 A checkpoint arrives in parts: its state, and the pending writes of each task. Each part is one version of the
 record, so it names its own run, and nothing that is stored is ever overwritten.
+
+The document's `part` is the base64 of compressed bytes: a line of JSON, and then the head of each value.
 """
 
 import base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import Any, NamedTuple
 
+from apps.checkpoints import compression
 from apps.checkpoints.chunks import Chunks
 from apps.core import encoding
 from apps.core.encoding import Document
@@ -21,7 +25,7 @@ FORMAT = 1
 JSON, HISTORY = "$json", "$history"
 
 # Below this size a value is cheaper in the document than in a row of its own.
-_INLINE_BYTES = 384
+_INLINE_BYTES = 640
 # A growing list starts with its length, which would otherwise make its first chunk new at every step.
 _HEAD_BYTES = 9
 
@@ -34,21 +38,21 @@ class Value(NamedTuple):
 
 
 class Stored(NamedTuple):
-    """A channel's value as a document holds it: its first bytes in base64, and the chunks of the rest."""
+    """A channel's value as a document holds it: its first bytes, and the chunks of the rest."""
 
     channel: str
     type: str
-    head: str
+    head: bytes
     roots: list[int]
 
     @classmethod
     def of(cls, channel: str, value: Value, chunks: Chunks) -> "Stored":
         cut = len(value.data) if len(value.data) <= _INLINE_BYTES else _HEAD_BYTES
-        head, rest = base64.b64encode(value.data[:cut]).decode(), value.data[cut:]
+        head, rest = value.data[:cut], value.data[cut:]
         return cls(channel, value.type, head, chunks.add(rest) if rest else [])
 
     def read(self, chunks: Chunks) -> Value:
-        return Value(self.type, base64.b64decode(self.head) + chunks.read(self.roots))
+        return Value(self.type, self.head + chunks.read(self.roots))
 
 
 @dataclass(repr=False)
@@ -70,15 +74,18 @@ class Part:
 
     @classmethod
     def of(cls, document: Document) -> "Part":
-        members = {name: value for name, value in document.items() if name not in ("format", "values")}
-        return cls([Stored(*each) for each in document["values"]], **members)
+        line, _, rest = compression.decompress(base64.b64decode(document["part"])).partition(b"\n")
+        members, heads = encoding.decode(line), BytesIO(rest)
+        values = [
+            Stored(name, type_, heads.read(size), roots) for name, type_, size, roots in members["values"]
+        ]
+        return cls(**members | {"values": values})
 
     def document(self) -> Document:
-        return {
-            "format": FORMAT,
-            "values": [],
-            **{name: value for name, value in vars(self).items() if value},
-        }
+        members = {name: value for name, value in vars(self).items() if value}
+        members["values"] = [(each.channel, each.type, len(each.head), each.roots) for each in self.values]
+        data = b"".join([encoding.encode(members), b"\n", *(each.head for each in self.values)])
+        return {"format": FORMAT, "part": base64.b64encode(compression.compress(data)).decode()}
 
     @property
     def roots(self) -> list[int]:

@@ -11,12 +11,15 @@ from apps.audit.actors import COMMAND_LINE
 from apps.checkpoints.models import Checkpoint, Chunk, Thread
 from apps.records import holds, kinds, reads, redaction
 from apps.records.models import Read, Record, Run, Source, Version
+from apps.tenants.context import current_tenant, entered
 from apps.vault import keys
-from memory_platform_client import Error
+from memory_platform_client import Error, Gone
 from memory_platform_client.langgraph import Checkpointer, Store, SubjectUnknown
 from tests.langgraph_adapters.graphs import Log, deltas, echo, line, noting, refund, thread
+from tests.privacy.desk import Desk
 from tests.support.background import run_pass
 from tests.support.checkpoints import opened_chunks, orphaned_chunks, prose, set_policy
+from tests.support.inspection import opened_versions
 
 
 def say(graph, text, config=None):
@@ -112,7 +115,7 @@ def test_a_redacted_thread_still_resumes(saver, build):
     for record in Record.objects.all():
         if spans := redaction.occurrences(record, name):
             redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="mention")
-    assert not any(b"Hopper" in each for each in opened_chunks())
+    assert not any(b"Hopper" in each for each in [*opened_chunks(), *opened_versions()])
     assert "Hopper" not in str(list(saver.list(thread())))
     first = graph.invoke({channel: ["more"]}, thread())[channel][0]
     assert getattr(first, "content", first) == text.replace(name, "**×***█*******")
@@ -127,6 +130,23 @@ def test_a_graph_that_outlives_the_deletion_of_its_thread_does_not_revive_it(sav
     assert refusal.value.status == 410
     assert (Thread.objects.count(), Record.objects.count(), Chunk.objects.count()) == (0, 0, 0)
     assert say(echo(saver), "anew") == ["anew", "You said: anew"]
+
+
+def test_a_graph_that_outlives_an_erasure_brings_back_neither_data_nor_name(saver, client, make_agent):
+    desk = Desk(make_agent("helpdesk", ["privacy"]), make_agent("dpo", ["privacy:approve"]))
+    acme, store = current_tenant(), Store(client, subject="ada")
+
+    def erase_and_go_on():
+        with entered(acme):
+            desk.erase(id="ada")
+        with pytest.raises(Gone):
+            store.put(("notes",), "late", {"text": "too late"})
+
+    with pytest.raises(Gone):
+        echo(saver, then=erase_and_go_on).invoke({"messages": ["hello"]}, thread(), durability="sync")
+    assert not Record.objects.exists()
+    assert keys.find_subject("ada") is None
+    assert say(echo(saver), "back") == ["back", "You said: back"]
 
 
 def test_a_held_thread_is_kept_when_deleted_and_its_name_is_free(saver):
@@ -155,6 +175,9 @@ def test_each_invocation_is_one_run_with_its_checkpoints_memories_and_reads(save
     assert [each.run_id for each in Read.objects.all()] == [runs[1].id]
     saver.copy_thread("chat", "copy")
     assert Source.objects.count() == 6
+    with client.run("ada") as started:
+        say(graph, "three")
+    assert Version.objects.filter(run=started.id).count() == 6
 
 
 def test_the_subject_comes_from_the_rule_or_from_the_thread_and_is_never_guessed(client):

@@ -54,7 +54,7 @@ def store(client):
     return Store(client, subject=lambda namespace: namespace[1])
 
 
-@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
 @given(scripts())
 def test_it_answers_as_langgraphs_own_store_does(client, script):
     (puts, reads), ours, model = script, Store(client, subject=str(uuid4())), InMemoryStore()

@@ -1,9 +1,11 @@
 """Looking at what is stored from outside the product's own code paths."""
 
 import base64
+import re
 
 from django.db.models import F
 
+from apps.checkpoints import compression
 from apps.records import contents
 from apps.records.models import Version
 from apps.text.features import Features
@@ -20,12 +22,18 @@ def spellings(marker):
     return found
 
 
+def unpacked(document):
+    """The document of a checkpoint is compressed."""
+    found = re.fullmatch(rb'\{"format":1,"part":"(.*)"\}', document)
+    return compression.decompress(base64.b64decode(found[1])) if found else document
+
+
 def opened_versions():
     """Every version that a key in the vault still opens, as the bytes of its document."""
     rows = Version.objects.annotate(owner=F("record__subject")).filter(document__isnull=False)
     ring = keys.fetch_many(row.owner for row in rows)
     return [
-        ring[row.owner].open(row.document, contents.document_context(row.record_id, row.number))
+        unpacked(ring[row.owner].open(row.document, contents.document_context(row.record_id, row.number)))
         for row in rows
         if row.owner in ring
     ]

@@ -87,7 +87,7 @@ class Store(BaseStore):
         if op.value is None:
             return Request("POST", "langgraph/store/delete", named)
         value = dict(op.value)
-        _require_text_keys(value)
+        _require_json(value)
         options = {
             "index": None if op.index is None else _indexed(value, op.index or []),
             "ttl_seconds": None if op.ttl is None else math.ceil(op.ttl * 60),
@@ -156,11 +156,14 @@ def _leaves(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _require_text_keys(value: Any) -> None:
-    """JSON would turn any other key into a string without a word."""
+def _require_json(value: Any) -> None:
+    """A time, or a key that is a number, would come back as a string without a word."""
     if isinstance(value, Mapping):
         if not all(isinstance(name, str) for name in value):
             raise TypeError("The keys within a value must be strings.")
         value = list(value.values())
-    for member in value if isinstance(value, list | tuple) else ():
-        _require_text_keys(member)
+    if isinstance(value, list | tuple):
+        for member in value:
+            _require_json(member)
+    elif not isinstance(value, str | int | float | None):
+        raise TypeError(f"A value must be JSON, and this one holds a {type(value).__name__}.")

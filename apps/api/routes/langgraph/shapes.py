@@ -1,6 +1,7 @@
 """What these routes share."""
 
 import binascii
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -67,6 +68,10 @@ class AdapterBody(fields.SubjectBody, fields.RunBody):
         allow_null=True,
         help_text="In place of `run`: calls with the same token, agent and subject share a run.",
     )
+
+    def get_fields(self) -> dict[str, fields.Field]:
+        # DRF would build every field anew, nested ones too, in each of a step's several requests.
+        return {name: copy.copy(field) for name, field in self._declared_fields.items()}
 
 
 def call_of(body: dict[str, Any]) -> Call:
