@@ -154,11 +154,6 @@ def tidy(pack: Pack) -> bool:
     return True
 
 
-def tidy_subject(subject_id: UUID) -> bool:
-    """Whether cold storage now holds nothing that this subject's rows have let go of. Erasure asks this."""
-    return all(tidy(pack) for pack in Pack.objects.filter(subject_id=subject_id, untidy=True))
-
-
 def _referred_to(pack_id: UUID) -> set[str]:
     return {
         _member(model, pk, field)

@@ -24,6 +24,9 @@ from apps.records import changes, destruction, holds
 from apps.records.models import Hidden, Record, Version
 from apps.retention import implicit_runs
 
+#: This many chunks are chosen together and sorted by subject, so that each locks fewer subjects.
+CHUNKS_AHEAD = 20
+
 
 def _expired(now: datetime) -> QuerySet[Any]:
     """The range of the index `record_expiry` that lies in the past."""
@@ -43,12 +46,14 @@ def due() -> QuerySet[Record]:
 @registry.register("expiry", "Expiry", beats=1, backlog=lambda: due().count() + ending.due().count())
 def sweep(job: Job) -> Iterator[dict[str, int]]:
     waiting = _expired(timezone.now()).filter(holds.held() | _free()).order_by("due_at")
-    rest = waiting
-    while chunk := dict(rest.values_list("id", "due_at")[: settings.JOB_CHUNK]):
-        yield {"held": _park(list(chunk)), "destroyed": _destroy(list(chunk))}
-        # Going on from here passes only once over what is suspended, and over the index's dead entries.
-        rest = waiting.filter(due_at__gte=max(chunk.values()))
-    yield from ending.sweep(actors.job("expiry"))
+    rest, size = waiting, settings.JOB_CHUNK
+    while ahead := list(rest.values_list("subject", "id", "due_at")[: size * CHUNKS_AHEAD]):
+        # Going on from here passes only once over what is restricted, and over the index's dead entries.
+        rest = waiting.filter(due_at__gte=ahead[-1][2])
+        ids = [record_id for _, record_id, _ in sorted(ahead, key=lambda row: row[0].int)]
+        for start in range(0, len(ids), size):
+            chunk = ids[start : start + size]
+            yield {"held": _park(chunk), "destroyed": _destroy(chunk)}
 
 
 def _park(record_ids: list[UUID]) -> int:

@@ -113,7 +113,7 @@ def set_policy(*, actor: Actor, draft: Draft, may_destroy: bool = False, approve
     check(draft)
     with journal.decision():
         if not may_destroy and (impact := simulate(draft)).at_once:
-            raise WouldDestroy(f"{impact}.")
+            raise WouldDestroy(f"This ends {impact.at_once:,} existing records: {impact}.")
         policy_id, replaced = uuid4(), draft.replaces()
         sealed = draft.wording.seal(policy_id)
         journal.commit(

@@ -25,10 +25,13 @@ class Share:
     bytes: int
 
 
-def by_tier(subject_id: UUID | None = None) -> list[Share]:
+def by_tier() -> list[Share]:
     """Everything stored, with what agents can no longer see."""
-    rows = Usage.objects.filter(subject_id=subject_id) if subject_id else Usage.objects.all()
-    sums = rows.values_list("kind", "tier").annotate(Sum("records"), Sum("bytes")).order_by("kind", "tier")
+    sums = (
+        Usage.objects.values_list("kind", "tier")
+        .annotate(Sum("records"), Sum("bytes"))
+        .order_by("kind", "tier")
+    )
     return [Share(*row) for row in sums if row[2]]
 
 

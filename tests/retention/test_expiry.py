@@ -19,7 +19,10 @@ from tests.retention.support import (
 from tests.support.background import run_pass
 
 
-def test_the_sweep_destroys_all_that_is_due_and_nothing_else(agent, outsider, other_tenant, later):
+def test_the_sweep_destroys_all_that_is_due_and_nothing_else(
+    agent, outsider, other_tenant, later, monkeypatch
+):
+    monkeypatch.setattr(expiry, "CHUNKS_AHEAD", 2)
     doomed = [
         agent.remember(f"Fact {n}", subject, key=str(n), ttl_seconds=60) for n, subject in enumerate("aabbc")
     ]

@@ -71,7 +71,7 @@ def test_a_change_that_ends_records_shows_how_many_and_needs_yes(agent, later):
     later(days=10)
     agent.remember("New tea")
     assert len(agent.recall("tea")) == 2
-    with pytest.raises(CommandError, match=r"ends 1 existing records\. Add --yes"):
+    with pytest.raises(CommandError, match=r"ends 1 existing records: 1 become due at once.* Add --yes"):
         policy(expire_after="5d")
     assert "1 become due at once" in policy("memory", "--dry-run", expire_after="5d")
     assert (len(agent.recall("tea")), Policy.objects.count()) == (2, 0)

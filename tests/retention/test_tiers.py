@@ -11,6 +11,7 @@ from apps.records import contents, hot, pack_store, packs, redaction
 from apps.records.models import Pack, Version
 from apps.records.pack_store import PackUnavailable
 from apps.tenants.context import entered
+from tests.privacy.desk import Desk
 from tests.retention.support import (
     assert_usage_is_exact,
     converse,
@@ -215,6 +216,21 @@ def test_a_replay_rewrites_a_restored_pack(agent, cool):
     assert [places(each) for each in documents] == [["pack"]] * 3
     assert search(agent, None)[0] == ["Call ██████", "Stays"]
     assert [places(each) for each in documents] == [[], [], ["pack"]]
+
+
+def test_an_erasure_removes_the_subjects_packs_and_does_so_again_after_a_restore(agent, make_agent, cool):
+    desk = Desk(make_agent("helpdesk", ["privacy"]), make_agent("dpo", ["privacy:approve"]))
+    documents = [sealed(agent.remember("Likes tea", subject)) for subject in ("ada", "bob")]
+    cool()
+    backup, stored = Snapshot("default"), {file: file.read_bytes() for file in pack_files()}
+    desk.erase(id="ada")
+    assert [places(each) for each in documents] == [[], ["pack"]]
+    backup.restore()
+    for file, content in stored.items():
+        file.write_bytes(content)
+    assert [places(each) for each in documents] == [["pack"], ["pack"]]
+    assert agent.recall(subject="bob") == ["Likes tea"]
+    assert [places(each) for each in documents] == [[], ["pack"]]
 
 
 def test_a_replayed_redaction_whose_pack_is_away_hides_the_record_until_it_is_back(agent, cool):

@@ -58,14 +58,16 @@ class Command(commands.Command):
             draft = replace(
                 draft, wording=replace(draft.wording, **words), settings=_amended(draft.settings, options)
             )
-            impact = policy_changes.simulate(draft)
-            if impact.destroys or options["dry_run"]:
-                self.stdout.write(f"{impact}.")
+            if options["dry_run"] or options["yes"]:
+                self.stdout.write(f"{policy_changes.simulate(draft)}.")
             if options["dry_run"]:
                 return
-            if impact.at_once and not options["yes"]:
-                raise CommandError(f"This ends {impact.at_once:,} existing records. Add --yes to go on.")
-            policy = policy_changes.set_policy(actor=COMMAND_LINE, draft=draft, may_destroy=True)
+            try:
+                policy = policy_changes.set_policy(
+                    actor=COMMAND_LINE, draft=draft, may_destroy=options["yes"]
+                )
+            except policy_changes.WouldDestroy as refusal:
+                raise CommandError(f"{refusal} Add --yes to go on.") from None
             self.show(next(each for each in descriptions.in_force() if each.policy == policy))
 
     def do_show(self, tenant: str, **options: Any) -> None:
