@@ -76,7 +76,8 @@ def storage() -> Storage:
 def _storage(location: str) -> Storage:
     if not location.startswith("s3://"):
         return Folder(location)
-    from botocore.config import Config  # Both come with the extra `s3`.
+    from boto3.s3.transfer import TransferConfig  # These come with the extra `s3`.
+    from botocore.config import Config
     from storages.backends.s3 import S3Storage
 
     address = urlsplit(location)
@@ -86,7 +87,7 @@ def _storage(location: str) -> Storage:
         bucket_name=address.netloc,
         location=address.path.strip("/"),
         client_config=patience,
-        use_threads=False,
+        transfer_config=TransferConfig(use_threads=False),
     )
     return bucket
 
