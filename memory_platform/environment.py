@@ -1,6 +1,7 @@
 """Settings read from `MEMORY_PLATFORM_*` environment variables."""
 
 import os
+from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -22,3 +23,10 @@ def number(name: str, default: int, *, least: int = 0) -> int:
 
 def words(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(each) for each in words(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{PREFIX}{name} must list addresses or networks: {error}.") from None

@@ -76,6 +76,7 @@ TENANT_APPS = [
     "apps.retention",
     "apps.privacy",
     "apps.incidents",
+    "apps.notices",
     "apps.evidence",
     "apps.operations",
     "apps.oversight",
@@ -264,6 +265,8 @@ EMAIL_USE_SSL = EMAIL_PORT == 465
 EMAIL_USE_TLS = not EMAIL_USE_SSL and EMAIL_HOST not in ("localhost", "127.0.0.1", "::1")
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", f"memory-platform@{HOST}")
+WEBHOOK_PRIVATE_NETWORKS = env.networks("WEBHOOK_PRIVATE_NETWORKS")
+WEBHOOK_SECONDS = env.number("WEBHOOK_SECONDS", 10, least=1)
 
 # Limits
 

@@ -109,7 +109,7 @@ def action(
 def section(
     on: type[_Thing], permission: Permission, order: int = 50
 ) -> Callable[[Callable[[Visit, _Thing], Section | None]], object]:
-    """A panel on the page of a `Subject`, `Record` or `Run`."""
+    """A panel on the page of a `Subject`, `Record`, `Run` or privacy `Request`."""
     return _adder((Section, on), permission, order)
 
 

@@ -1,5 +1,6 @@
 """Journal entries, and the one piece of code that applies each: when it is made, and after a restore."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -47,6 +48,7 @@ class Entry:
 Handler = Callable[[Entry], None]
 _in_data: dict[str, Handler] = {}
 _in_vault: dict[str, Handler] = {}
+_followers: dict[str, list[Handler]] = defaultdict(list)
 
 
 def applies(action: str) -> Callable[[Handler], Handler]:
@@ -63,6 +65,16 @@ def applies_to_vault(action: str) -> Callable[[Handler], Handler]:
     return lambda handler: _in_vault.setdefault(action, handler)
 
 
+def follows(action: str) -> Callable[[Handler], Handler]:
+    """Registers what a higher app does once the entry's own handler has run. The same rules hold for it."""
+
+    def add(handler: Handler) -> Handler:
+        _followers[action].append(handler)
+        return handler
+
+    return add
+
+
 def require_handler(action: str) -> None:
     if action not in _in_data:
         raise Unavailable(f"The journal has an entry {action!r}, which this version cannot apply.")
@@ -70,7 +82,8 @@ def require_handler(action: str) -> None:
 
 def apply(entry: Entry, *, replayed: bool) -> None:
     require_handler(entry.action)
-    _in_data[entry.action](entry)
+    for handler in (_in_data[entry.action], *_followers[entry.action]):
+        handler(entry)
     apply_to_vault(entry)
     Applied.objects.create(**entry.columns())
     detail = {**entry.detail, "entry": entry.number, **({"replayed": True} if replayed else {})}

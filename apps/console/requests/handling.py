@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
+from apps.console import extensions
 from apps.console.extensions import Link
 from apps.console.pages import Action, FormPage
 from apps.console.permissions import Permission
@@ -36,6 +37,7 @@ class RequestPage(OfRequest):
             "title": name_of(case),
             "case": case,
             "known": known,
+            "sections": extensions.sections(self.visit, case),
             "today": today(),
             "rule": deadlines.rule(case),
             "acknowledge_by": deadlines.acknowledge_by(case),

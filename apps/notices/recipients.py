@@ -1,0 +1,26 @@
+"""Which agents have been served a person's data."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.audit.models import Event
+from apps.records.models import PendingRead, Read, Record
+
+_SERVING = r"\.(read|versions_read|searched|assembled)$"
+
+
+def of_records(records: QuerySet[Record]) -> set[str]:
+    """It looks at the reads that wait too, because a journal entry's handler cannot fold them."""
+    waiting = PendingRead.objects.filter(records__overlap=records.values("id"))
+    folded = Read.objects.filter(record__in=records)
+    return set(waiting.values_list("agent", flat=True).union(folded.values_list("agent", flat=True)))
+
+
+def of_subject(subject_id: UUID) -> set[str]:
+    """A record's reads go with it, so for what has since been deleted it asks the audit log."""
+    served = Event.objects.filter(
+        subject_id=subject_id, action__regex=_SERVING, actor__startswith="agent:", records__len__gt=0
+    )
+    logged = {actor.partition(":")[2] for actor in served.values_list("actor", flat=True).distinct()}
+    return logged | of_records(Record.objects.filter(subject=subject_id))

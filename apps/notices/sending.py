@@ -1,0 +1,91 @@
+"""One signed POST, as the Standard Webhooks specification describes it."""
+
+import asyncio
+import base64
+import hmac
+import json
+import ssl
+import time
+from dataclasses import dataclass
+
+import httpx
+from django.conf import settings
+
+from apps.notices import targets
+from apps.notices.models import Failure, Notice
+from apps.notices.targets import Address
+from apps.notices.webhooks import SECRET_PREFIX, Endpoint
+from apps.tenants.context import current_tenant
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int | None = None
+    failure: Failure | None = None
+
+
+def send(notice: Notice, endpoint: Endpoint) -> Result:
+    body = _body(notice)
+    try:
+        url = targets.parse(endpoint.url)
+        status = asyncio.run(_post(url, targets.resolve(url), _headers(notice, endpoint, body), body))
+    except targets.Refused as refusal:
+        return Result(failure=refusal.failure)
+    except (TimeoutError, httpx.TimeoutException):
+        return Result(failure=Failure.TIMEOUT)
+    except (httpx.TransportError, OSError):
+        return Result(failure=Failure.CONNECTION)
+    if httpx.codes.is_success(status):
+        return Result(status)
+    return Result(status, Failure.REDIRECT if httpx.codes.is_redirect(status) else Failure.STATUS)
+
+
+def _body(notice: Notice) -> bytes:
+    data = {
+        "format": FORMAT,
+        "tenant": current_tenant().slug,
+        "recipient": notice.recipient,
+        "request_id": notice.request_id,
+        "subject_id": notice.subject_id,
+        "whole_subject": notice.whole_subject,
+        "records": notice.records,
+    }
+    message = {"type": notice.topic, "timestamp": notice.created_at.isoformat(), "data": data}
+    return json.dumps(message, default=str).encode()
+
+
+def _headers(notice: Notice, endpoint: Endpoint, body: bytes) -> dict[str, str]:
+    now = int(time.time())
+    key = base64.b64decode(endpoint.secret.removeprefix(SECRET_PREFIX))
+    signature = hmac.digest(key, f"{notice.id}.{now}.".encode() + body, "sha256")
+    return {
+        "content-type": "application/json",
+        "webhook-id": str(notice.id),
+        "webhook-timestamp": str(now),
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+
+
+async def _post(url: httpx.URL, addresses: list[Address], headers: dict[str, str], body: bytes) -> int:
+    """Asynchronous only for the one deadline: a server that answers a byte at a time beats any read timeout.
+
+    A bare transport follows no redirect, and takes no proxy from the environment.
+    """
+    seconds = settings.WEBHOOK_SECONDS
+    # The certificate is checked against the name, although the connection goes to the address.
+    extensions = {"sni_hostname": url.raw_host.decode(), "timeout": {"connect": seconds / len(addresses)}}
+    headers = headers | {"host": url.netloc.decode()}
+    transport = httpx.AsyncHTTPTransport(verify=ssl.create_default_context())
+    async with asyncio.timeout(seconds), transport:
+        for address in addresses:
+            pinned = url.copy_with(host=str(address))
+            request = httpx.Request("POST", pinned, headers=headers, content=body, extensions=extensions)
+            try:
+                response = await transport.handle_async_request(request)
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                continue
+            await response.aclose()
+            return response.status_code
+    raise ConnectionError
