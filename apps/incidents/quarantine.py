@@ -5,6 +5,7 @@ long, and for good after a rollback, since its process may still hold what it re
 """
 
 from collections.abc import Collection, Iterator
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.db.models import F, QuerySet
@@ -97,7 +98,7 @@ def _news(quarantine: Quarantine, found: Spread) -> Spread:
     )
 
 
-def _commit(action: str, actor: Actor, quarantine_id: UUID, spread: Spread, **detail: object) -> None:
+def _commit(action: str, actor: Actor, quarantine_id: UUID, spread: Spread, **detail: Any) -> None:
     journal.commit(
         action,
         actor=actor,

@@ -58,6 +58,7 @@ def roll_back(*, actor: Actor, quarantine_id: UUID, digest: str) -> Plan:
 
 
 def _earlier(step: Step) -> Opened:
+    assert step.earlier is not None
     [opened] = contents.open_versions(
         contents.versions_of([step.member.record_id]).filter(number=step.earlier)
     )

@@ -66,8 +66,9 @@ def trace(run_id: UUID, *, hidden_at: datetime | None = None) -> Spread:
 
 
 def _rows(versions: QuerySet[Version]) -> Iterator[_Written]:
-    for record, number, *rest in versions.values_list("record", "number", "run", "created_at", "withdrawn"):
-        yield _Written(_Place(record, number), *rest)
+    rows = versions.values_list("record", "number", "run", "created_at", "withdrawn")
+    for record, number, run, at, withdrawn in rows:
+        yield _Written(_Place(record, number), run, at, withdrawn)
 
 
 def _records(places: dict[_Place, _Written] | set[_Place]) -> set[UUID]:
