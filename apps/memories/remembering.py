@@ -56,8 +56,13 @@ def remember(caller: Caller, drafts: Sequence[Draft]) -> list[Written]:
 
 def _prepare(caller: Caller, drafts: Sequence[Draft]) -> list[_Prepared]:
     """The slow part, done before any lock is taken."""
+
+    def refuse_if_late() -> None:
+        runs.require_not_erased(caller, {each.run for each in drafts})
+        lineage.require_not_erased(caller, {source for each in drafts for source in each.derived_from})
+
     named = dict.fromkeys(whose for each in drafts for whose in (each.whose, *map(Whose, each.about)))
-    ring = {whose: subjects.key_for_writing(caller, whose) for whose in named}
+    ring = {whose: subjects.key_for_writing(caller, whose, if_new=refuse_if_late) for whose in named}
     described = [_describe(caller, draft, ring) for draft in drafts]
     features = extract([each.document["content"] for each in described])
     return [_Prepared(**vars(each), features=found) for each, found in zip(described, features, strict=True)]

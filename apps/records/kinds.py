@@ -32,7 +32,7 @@ class Kind:
     name: ClassVar[str]
     #: The members of a document that hold what a client sent. A version's passages are theirs, in this order.
     text_fields: ClassVar[tuple[str, ...]]
-    #: True if all of a version's text, asides apart, stands in its document as it was sent. A scan of the whole
+    #: True if all of a version's text, asides apart, stands in its document as it was sent. A scan of the
     #: tenant then looks at the document's bytes, and calls `texts` only where they may hold a match.
     plain_documents: ClassVar[bool] = False
 

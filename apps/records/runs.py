@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 from django.db import transaction
@@ -29,7 +30,8 @@ def start(
     bound = whose.named or caller.confined_to is not None
     if not bound:
         caller.require(Scope.MEMORY, Scope.SHARED)
-    key = subjects.key_for_writing(caller, whose) if bound else keys.shared()
+    late = partial(require_not_erased, caller, [parent])
+    key = subjects.key_for_writing(caller, whose, if_new=late) if bound else keys.shared()
     run = Run(subject_id=key.id if bound else None, agent=caller.agent, parent_id=parent)
     if name is not None:
         run.name = key.digest("run", f"{bound}\0{caller.agent}\0{name}")
@@ -120,6 +122,12 @@ def owners(run_ids: Collection[UUID]) -> list[UUID]:
     """The subjects of these runs, which a write locks too: their erasure must not pass it unseen."""
     found = Run.objects.filter(id__in=run_ids, subject__isnull=False) if run_ids else Run.objects.none()
     return list(found.values_list("subject", flat=True))
+
+
+def require_not_erased(caller: Caller, run_ids: Collection[UUID | None]) -> None:
+    if caller.confined_to is None:
+        for subject in Subject.objects.filter(runs__in=[each for each in run_ids if each]):
+            subjects.require_not_erased(subject)
 
 
 def _find(caller: Caller, run_id: UUID, field: str, *, lock: bool = False) -> Run:

@@ -4,7 +4,7 @@ Invariant: whatever changes a record first locks its subject here, and only then
 a new statement. Re-checking without the lock is not enough: a hold can commit while a DELETE goes through.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -82,9 +82,13 @@ def key_for_reading(caller: Caller, whose: Whose) -> Key | None:
     return keys.find_subject(_name(whose))
 
 
-def key_for_writing(caller: Caller, whose: Whose) -> Key:
+def key_for_writing(caller: Caller, whose: Whose, *, if_new: Callable[[], None] = lambda: None) -> Key:
+    """`if_new` may refuse the write before a subject is made: a late one must not store an erased user id."""
     require_write_access(caller, shared=whose.shared)
-    return key_for_reading(caller, whose) or keys.subject(_name(whose))
+    if key := key_for_reading(caller, whose):
+        return key
+    if_new()
+    return keys.subject(_name(whose))
 
 
 def require_write_access(caller: Caller, *, shared: bool) -> None:

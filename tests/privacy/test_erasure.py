@@ -149,6 +149,8 @@ def test_from_approval_on_agents_get_nothing_and_can_write_nothing(agent, make_a
     def old_ways_are_closed():
         agent.remember("Back", run=run, status=410)
         agent.remember("Back", shared=True, run=run, status=410)
+        agent.remember("Back", derived_from=[own["id"]], status=410)
+        agent.post("runs", {"subject": "ada", "parent": run}, status=410)
         for source in (own, summary):
             agent.remember("Back", shared=True, derived_from=[source["id"]], status=410)
         agent.post(f"sessions/{session}/items", {"items": [{}]}, status=410)
@@ -164,6 +166,7 @@ def test_from_approval_on_agents_get_nothing_and_can_write_nothing(agent, make_a
     old_ways_are_closed()
     work()
     old_ways_are_closed()
+    assert keys.find_subject("ada") is None
     assert content(agent, mention) == f"Knows {MASKED}"
     assert agent.remember("A fresh start")["subject_id"] != own["subject_id"]
     assert agent.recall() == ["A fresh start"]
