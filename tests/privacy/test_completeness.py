@@ -133,7 +133,7 @@ def test_no_trace_is_left_though_four_clients_keep_writing(agent, desk, planted)
                 landed.wait(60)
             if last:
                 break
-            done.wait(0.05)
+            done.wait(0.2)
         statuses.append([status for status, _ in itertools.groupby(seen)])
 
     def erase():

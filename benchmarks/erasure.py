@@ -1,0 +1,172 @@
+"""Erases a person with 10,000 records, and then 200 people at once, and times each step of the real jobs.
+
+    python -m benchmarks.erasure [--sizes 100000 1000000]
+
+Each scan is set against a bare pass just before it, which streams every document and decrypts it.
+Processor time is that of this process and its PostgreSQL backends, and holds up on a busy machine.
+"""
+
+import argparse
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+import psutil
+
+from benchmarks import seeding
+
+RECORDS_PER_PERSON = 100
+OWNED, MENTIONS, CROWD = 10_000, 50, 200
+MB = 2**20
+SCANS = ("scope", "search", "verify")
+
+
+class Meter:
+    def __init__(self):
+        from django.db import connections
+
+        self.backends = []
+        for connection in connections.all():
+            with connection.cursor() as cursor:
+                cursor.execute("SET max_parallel_workers_per_gather = 0")  # Their time would go uncounted.
+                cursor.execute("SELECT pg_backend_pid()")
+                self.backends.append(psutil.Process(cursor.fetchone()[0]))
+        self.reset()
+
+    def reset(self):
+        self.clock, self.processor, self.peak = Counter(), Counter(), 0
+
+    def used(self):
+        return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in self.backends)
+
+    @contextmanager
+    def timing(self, name):
+        started, used = time.perf_counter(), self.used()
+        yield
+        self.clock[name] += time.perf_counter() - started
+        self.processor[name] += self.used() - used
+
+    def around(self, name, work):
+        def timed(job):
+            if name in SCANS:
+                with self.timing(f"bare {name}"):
+                    bare_pass()
+            with self.timing(name):
+                for counts in work(job):
+                    self.peak = max(self.peak, psutil.Process().memory_info().rss)
+                    yield counts
+
+        return timed
+
+
+def bare_pass():
+    from django.db import connection, transaction
+
+    from apps.records import contents
+    from apps.records.models import Subject
+    from apps.vault import keys
+
+    ring = {
+        each.bytes: key for each, key in keys.fetch_many(Subject.objects.values_list("id", flat=True)).items()
+    }
+    with transaction.atomic(), connection.chunked_cursor() as cursor:
+        cursor.execute(
+            """SELECT uuid_send(r.id), uuid_send(r.subject_id), v.number, v.document
+               FROM records_version v JOIN records_record r ON r.id = v.record_id"""
+        )
+        while rows := cursor.fetchmany(2000):
+            for record, subject, number, sealed in rows:
+                ring[subject].open(sealed, contents.raw_document_context(record, number))
+
+
+def plant(name, records, mentions):
+    """A person with an address, a number and a name, of whom other people's memories speak."""
+    from apps.access.callers import Caller
+    from apps.memories.documents import Draft
+    from apps.memories.remembering import remember
+    from apps.records.subjects import Whose
+    from apps.vault import identifiers, keys
+    from apps.vault.identifiers import Identifier, Kind
+
+    key, address = keys.subject(name), f"{name}@example.com"
+    number = f"+49151{key.id.int % 10**8:08}"
+    identifiers.add(
+        key,
+        [
+            Identifier(Kind.EMAIL, address),
+            Identifier(Kind.PHONE, number),
+            Identifier(Kind.NAME, f"Ann {name}"),
+        ],
+    )
+    if records:
+        seeding.memories(records, [key])
+    drafts = [Draft(Whose(f"friend-{n}"), f"Was referred by {address}.") for n in range(mentions)]
+    remember(Caller(seeding.AGENT, frozenset(["memory"])), drafts)
+    return Identifier(Kind.EMAIL, address)
+
+
+def erase(meter, addresses, label):
+    from apps.audit import actors
+    from apps.jobs import running
+    from apps.jobs.models import Job
+    from apps.privacy import certification, previews, requests
+    from apps.privacy.models import Type
+
+    def work():
+        for job in Job.objects.filter(finished_at=None):
+            running.run(job.id)
+
+    meter.reset()
+    Job.objects.all().delete()
+    filed = [
+        requests.intake(
+            actor=actors.agent("desk"), type=Type.ERASURE, identifiers=[each], verified_by="Benchmark"
+        )
+        for each in addresses
+    ]
+    work()
+    with meter.timing("approve"):
+        for each in filed:
+            each.refresh_from_db()
+            requests.approve(actor=actors.agent("dpo"), request=each, digest=previews.digest(each))
+    work()
+    statements = [certification.latest(each).document["content"] for each in filed]
+    assert {each["outcome"] for each in statements} == {"full"}
+    erased = sum(each["erased"]["owned"]["memory"] for each in statements)
+    redacted = sum(each["redacted"]["memory"] for each in statements)
+    scans = sum(job.counts.get("scans", 0) for job in Job.objects.all())
+    print(f"{label}: {erased:,} erased, {redacted} redacted, {scans} scans, peak {meter.peak // MB} MB")
+    for name, used in meter.processor.items():
+        ratio = f"{used / meter.processor['bare ' + name]:.1f} x bare" if name in SCANS else ""
+        print(
+            f"  {name:12} {meter.clock[name]:7.1f} s by the clock {used:7.1f} s of processor  {ratio}",
+            flush=True,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument(
+        "--sizes", type=int, nargs="+", default=[100_000, 1_000_000], help="records, ascending"
+    )
+    parser.add_argument("--crowd", type=int, default=CROWD, help="requests at once, in the largest tenant")
+    options = parser.parse_args()
+    with seeding.installation():
+        from apps.privacy import processing
+        from apps.records.models import Record
+
+        meter = Meter()
+        processing.WORK.update(
+            {step: meter.around(str(step), work) for step, work in processing.WORK.items()}
+        )
+        for size in options.sizes:
+            missing = size - OWNED - Record.objects.count()
+            people = seeding.people(missing // RECORDS_PER_PERSON, f"of-{size}")
+            seeding.memories(missing, people)
+            erase(meter, [plant(f"leaver-{size}", OWNED, MENTIONS)], f"One person in {size:,} records")
+        if crowd := [plant(key.name, 0, 1) for key in people[: options.crowd]]:
+            erase(meter, crowd, f"{len(crowd)} people at once")
+
+
+if __name__ == "__main__":
+    main()
