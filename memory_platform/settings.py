@@ -77,6 +77,7 @@ TENANT_APPS = [
     "apps.privacy",
     "apps.incidents",
     "apps.notices",
+    "apps.intake",
     "apps.evidence",
     "apps.operations",
     "apps.oversight",
@@ -265,6 +266,7 @@ EMAIL_USE_SSL = EMAIL_PORT == 465
 EMAIL_USE_TLS = not EMAIL_USE_SSL and EMAIL_HOST not in ("localhost", "127.0.0.1", "::1")
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", f"memory-platform@{HOST}")
+IMPORTED_ROW_DAYS = env.number("IMPORTED_ROW_DAYS", 365)
 WEBHOOK_PRIVATE_NETWORKS = env.networks("WEBHOOK_PRIVATE_NETWORKS")
 WEBHOOK_SECONDS = env.number("WEBHOOK_SECONDS", 10, least=1)
 
@@ -281,7 +283,12 @@ MAX_BATCH = env.number("MAX_BATCH", 500)
 MAX_PAGE = env.number("MAX_PAGE", 500)
 MAX_JSON_DEPTH = env.number("MAX_JSON_DEPTH", 64)
 MAX_FILTER_CONDITIONS = env.number("MAX_FILTER_CONDITIONS", 100)
-DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
+MAX_UPLOAD_ROWS = env.number("MAX_UPLOAD_ROWS", 10_000)
+MAX_UPLOAD_BYTES = env.number("MAX_UPLOAD_BYTES", 5 * 2**20)
+MAX_UNPACKED_BYTES = env.number("MAX_UNPACKED_BYTES", 32 * 2**20)
+DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = MAX_REQUEST_BYTES
+# Django's other handler would write an upload to a temporary file, in clear.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
 
 # API
 

@@ -1,0 +1,172 @@
+"""Each row as the request that it would become, or as the reason why it cannot."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import TypeVar
+
+from django.utils import timezone
+
+from apps.core.errors import Invalid
+from apps.intake import cells, dates, vocabulary
+from apps.intake.dates import Order
+from apps.intake.layouts import Layout
+from apps.intake.sheets import Row
+from apps.intake.vocabulary import Role
+from apps.privacy import deadlines, particulars, requests
+from apps.privacy.models import Regime, Type
+from apps.vault.identifiers import Identifier, Kind
+
+_Value = TypeVar("_Value")
+_WHOLE = (Role.ID, Role.EMAIL, Role.PHONE, Role.NAME)
+_REPEATABLE = (*_WHOLE, Role.DETAILS)
+_EARLIEST = date(2000, 1, 2)
+
+
+@dataclass(frozen=True, repr=False)
+class Choices:
+    """What staff have said about the sheet."""
+
+    #: By the place of the column.
+    roles: Mapping[int, Role]
+    date_order: Order | None = None
+    #: For a sheet with no such column.
+    type: Type | None = None
+    #: For a row that does not say.
+    regime: Regime = Regime.GDPR
+    verified_by: str = ""
+
+    def places(self, role: Role) -> list[int]:
+        return [place for place, each in self.roles.items() if each == role]
+
+
+@dataclass(frozen=True, repr=False)
+class Draft:
+    row: int
+    type: Type
+    identifiers: list[Identifier]
+    #: None if the sheet has no such column.
+    received_on: date | None
+    regime: Regime
+    verified_by: str
+    details: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    row: int
+    message: str
+
+
+def of(layout: Layout, choices: Choices) -> Iterator[Draft | Fault]:
+    """One for each row. What concerns the whole sheet is raised instead."""
+    _check(choices)
+    order = choices.date_order or _date_order(layout, choices)
+    for row in layout.rows:
+        try:
+            yield _Reader(layout, choices, order, row).draft()
+        except Invalid as problem:
+            yield Fault(row.number, problem.detail)
+
+
+def _check(choices: Choices) -> None:
+    for role in Role:
+        if role not in _REPEATABLE and len(choices.places(role)) > 1:
+            raise Invalid(f"Choose only one column as “{role.label}”.")
+    if bool(choices.places(Role.FIRST_NAME)) != bool(choices.places(Role.LAST_NAME)):
+        raise Invalid("Choose both a first name and a last name, or neither.")
+    if not any(map(choices.places, (*_WHOLE, Role.LAST_NAME))):
+        raise Invalid("Choose a column that identifies the person.")
+    if not (choices.places(Role.TYPE) or choices.type):
+        raise Invalid("No column gives the type of request. Choose one, or a type for all.", field="type")
+    if not (choices.places(Role.VERIFIED_BY) or choices.verified_by.strip()):
+        raise Invalid("Say how these people's identity was checked.", field="verified_by")
+
+
+def _date_order(layout: Layout, choices: Choices) -> Order:
+    places = choices.places(Role.RECEIVED)
+    texts = {row.number: text for row in layout.rows for at in places for text in row.cells[at : at + 1]}
+    if order := dates.order_of(texts.values()):
+        return order
+    first = next(number for number, text in texts.items() if dates.depends_on_order(text))
+    raise Invalid(
+        f"The dates, from row {first} on, do not show whether the day or the month comes first. Choose.",
+        code="ambiguous_dates",
+        field="date_order",
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class _Reader:
+    layout: Layout
+    choices: Choices
+    order: Order
+    row: Row
+
+    def draft(self) -> Draft:
+        if len(self.row.cells) > len(self.layout.columns):
+            raise Invalid("It has more cells than there are headings, so they may have slipped sideways.")
+        choices = self.choices
+        [type_] = self._read(Role.TYPE, _type) or [choices.type]
+        assert type_ is not None
+        [received_on] = self._read(Role.RECEIVED, self._date) or [None]
+        [regime] = self._read(Role.REGIME, _regime) or [None]
+        verified_by = "".join(self._read(Role.VERIFIED_BY, cells.checked))
+        verified_by = choices.verified_by.strip() if cells.is_blank(verified_by) else verified_by
+        if not verified_by:
+            raise Invalid("It does not say how the person's identity was checked.")
+        details = "\n".join(filter(None, self._read(Role.DETAILS, str)))
+        return Draft(
+            self.row.number,
+            type_,
+            self._identifiers(),
+            received_on,
+            regime or choices.regime,
+            verified_by,
+            details,
+        )
+
+    def _read(self, role: Role, parse: Callable[[str], _Value]) -> list[_Value]:
+        values = []
+        for place in self.choices.places(role):
+            try:
+                values.append(parse("".join(self.row.cells[place : place + 1])))
+            except Invalid as problem:
+                raise Invalid(f"Column {self.layout.columns[place].letter}: {problem.detail}") from None
+        return values
+
+    def _identifiers(self) -> list[Identifier]:
+        found = [each for role in _WHOLE for listed in self._read(role, _reader_of(role)) for each in listed]
+        parts = self._read(Role.FIRST_NAME, cells.checked) + self._read(Role.LAST_NAME, cells.checked)
+        if all(map(vocabulary.plain, parts)):  # Half a name would match far too many people.
+            found += cells.identifiers(Kind.NAME, " ".join(parts))
+        found = particulars.distinct(found)
+        if not found:
+            raise Invalid("Nothing in it identifies a person.")
+        if len(found) > requests.MAX_IDENTIFIERS:
+            raise Invalid(f"It has more than {requests.MAX_IDENTIFIERS} identifiers.")
+        return found
+
+    def _date(self, text: str) -> date:
+        day = dates.read(text, self.order)
+        if day is None:
+            raise Invalid("This is not a date. Write it as 2027-04-03." if text else "The date is missing.")
+        if not _EARLIEST <= day <= deadlines.local_date(timezone.now()):
+            raise Invalid("The date is in the future, or too long ago.")
+        return day
+
+
+def _reader_of(role: Role) -> Callable[[str], list[Identifier]]:
+    return lambda text: list(cells.identifiers(Kind(role), text))
+
+
+def _type(text: str) -> Type:
+    if found := vocabulary.TYPES.get(vocabulary.plain(text)):
+        return found
+    raise Invalid(f"The type must be one of: {', '.join(Type.values)}.")
+
+
+def _regime(text: str) -> Regime | None:
+    if (found := vocabulary.REGIMES.get(vocabulary.plain(text))) or cells.is_blank(cells.checked(text)):
+        return found
+    raise Invalid(f"The law must be one of: {', '.join(Regime.labels)}.")

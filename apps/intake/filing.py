@@ -1,0 +1,150 @@
+"""Making requests of a sheet's rows. Each then waits for approval like any other."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.utils import timezone
+
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core import encoding
+from apps.intake.drafts import Draft, Fault
+from apps.intake.models import Filed
+from apps.jobs import registry
+from apps.jobs.models import Job
+from apps.journal import journal
+from apps.privacy import particulars, requests
+from apps.privacy.models import Request
+from apps.tenants.context import current_tenant
+from apps.vault import keys
+from apps.vault.identifiers import Identifier
+from apps.vault.tenant_keys import lookup_hash
+
+#: The type of a request, and its identifiers in their normal form.
+_Wish = tuple[str, tuple[tuple[str, str], ...]]
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    draft: Draft
+    #: Either a request that exists, or a new row of the same sheet.
+    of: UUID | Draft
+
+    @property
+    def of_row(self) -> int | None:
+        return self.of.row if isinstance(self.of, Draft) else None
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Every row is in exactly one of the lists."""
+
+    new: list[Draft] = field(default_factory=list)
+    duplicates: list[Duplicate] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+
+    @property
+    def total(self) -> int:
+        return len(self.new) + len(self.duplicates) + len(self.faults)
+
+    @property
+    def digest(self) -> str:
+        """Of what would be filed, so that nothing is imported under other choices than were previewed."""
+        facts = [(each.row, _fingerprint(each), each.regime, each.verified_by) for each in self.new]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def preview(rows: Iterable[Draft | Fault]) -> Preview:
+    found, drafts = Preview(), []
+    for row in rows:
+        if isinstance(row, Fault):
+            found.faults.append(row)
+        else:
+            drafts.append((row, _fingerprint(row)))
+    filed = dict(Filed.objects.filter(pk__in=[each for _, each in drafts]).values_list("pk", "request"))
+    asked: dict[_Wish, UUID | Draft] = dict(_open_requests())
+    # Of two rows that ask the same, the one that was received first sets the deadline.
+    for draft, fingerprint in sorted(drafts, key=lambda each: each[0].received_on or date.max):
+        wish = _wish(draft.type, draft.identifiers)
+        if original := filed.get(fingerprint) or asked.get(wish):
+            found.duplicates.append(Duplicate(draft, original))
+        else:
+            asked[wish] = draft
+            found.new.append(draft)
+    found.new.sort(key=lambda each: each.row)
+    found.duplicates.sort(key=lambda each: each.draft.row)
+    return found
+
+
+def file(*, actor: Actor, previewed: Preview, seconds: float) -> int:
+    """Files new rows until the time is up, and returns how many. Another preview then shows the rest as new.
+
+    It cannot be left to a job, which would need the upload to be stored.
+    """
+    deadline, created = time.monotonic() + seconds, 0
+    made: dict[int, UUID] = {}
+    for draft in previewed.new:
+        with journal.decision():
+            # A second click, or a colleague with the same list, may have got there first.
+            if not Filed.objects.filter(pk=_fingerprint(draft)).exists():
+                made[draft.row] = _intake(actor, draft).id
+                Filed.objects.create(pk=_fingerprint(draft), request_id=made[draft.row])
+                created += 1
+        if time.monotonic() > deadline:
+            break
+    repeats = [
+        Filed(pk=_fingerprint(each.draft), request_id=request_id)
+        for each in previewed.duplicates
+        if (request_id := made.get(each.of.row) if isinstance(each.of, Draft) else each.of)
+    ]
+    Filed.objects.bulk_create(repeats, ignore_conflicts=True)
+    counts = {
+        "rows": previewed.total,
+        "duplicates": len(previewed.duplicates),
+        "errors": len(previewed.faults),
+    }
+    events.log("requests.imported", actor=actor, created=created, **counts)
+    return created
+
+
+@registry.register("fingerprints", "Forgetting imported rows", beats=1440)
+def _forget(job: Job) -> Iterator[dict[str, int]]:
+    """With the master key a fingerprint can confirm a guess at who asked, so it is not kept for ever."""
+    cut_off = timezone.now() - timedelta(days=settings.IMPORTED_ROW_DAYS)
+    yield {"forgotten": Filed.objects.filter(request__forgotten_at__lte=cut_off).delete()[0]}
+
+
+def _intake(actor: Actor, draft: Draft) -> Request:
+    day, zone = draft.received_on, ZoneInfo(current_tenant().time_zone)
+    return requests.intake(
+        actor=actor,
+        type=draft.type,
+        identifiers=draft.identifiers,
+        verified_by=draft.verified_by,
+        regime=draft.regime,
+        received_at=day and datetime(day.year, day.month, day.day, tzinfo=zone),
+        details=draft.details,
+    )
+
+
+def _wish(type_: str, identifiers: Iterable[Identifier]) -> _Wish:
+    return str(type_), tuple(sorted((str(each.kind), each.normal) for each in identifiers))
+
+
+def _fingerprint(draft: Draft) -> bytes:
+    return lookup_hash(
+        "imported row", encoding.encode([_wish(draft.type, draft.identifiers), str(draft.received_on)])
+    )
+
+
+def _open_requests() -> Iterator[tuple[_Wish, UUID]]:
+    unanswered = Request.objects.filter(closed_at=None, particulars__isnull=False).in_bulk()
+    for request_id, key in keys.fetch_many(unanswered).items():
+        request = unanswered[request_id]
+        yield _wish(request.type, particulars.opened(key, request).given), request_id

@@ -1,0 +1,62 @@
+"""The register of requests as a CSV file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from apps.audit import events
+from apps.audit.actors import Actor
+from apps.core import spreadsheets
+from apps.privacy import deadlines, particulars
+from apps.privacy.models import Request
+from apps.privacy.particulars import Particulars
+from apps.vault import keys
+from apps.vault.identifiers import Kind
+
+_FACTS = ("Request", "Type", "Law", "State", "Outcome", "Ground of refusal", "Received", "Due", "Extended")
+_HANDLING = ("Closed", "On time", "Filed by", "Approved by")
+_PERSON = ("User id", "E-mail", "Phone", "Name", "Identity checked by", "Details")
+_KINDS = (Kind.ID, Kind.EMAIL, Kind.PHONE, Kind.NAME)
+
+
+def export(*, actor: Actor, with_people: bool, name_of: Callable[[str], str]) -> str:
+    """`name_of` says what to call an actor. A request whose key has been destroyed names nobody."""
+    listed = list(Request.objects.defer("preview", "findings").order_by("received_at", "created_at"))
+    events.log("register.exported", actor=actor, requests=len(listed), with_people=with_people)
+    rows = [_facts(each, name_of) for each in listed]
+    if not with_people:
+        return "".join(spreadsheets.lines((*_FACTS, *_HANDLING), rows))
+    whole = (row + person for row, person in zip(rows, _people(listed), strict=True))
+    return "".join(spreadsheets.lines((*_FACTS, *_HANDLING, *_PERSON), whole))
+
+
+def _facts(request: Request, name_of: Callable[[str], str]) -> list[object]:
+    on_time = request.closed_at and (
+        "yes" if deadlines.local_date(request.closed_at) <= request.due_on else "no"
+    )
+    return [
+        request.id,
+        request.type,
+        request.get_regime_display(),
+        request.state,
+        request.outcome,
+        request.ground,
+        _day(request.received_at),
+        request.due_on,
+        _day(request.extended_at),
+        _day(request.closed_at),
+        on_time,
+        name_of(request.submitted_by),
+        request.approved_by and name_of(request.approved_by),
+    ]
+
+
+def _people(listed: Sequence[Request]) -> Iterator[list[object]]:
+    ring = keys.fetch_many(each.id for each in listed if each.particulars)
+    for request in listed:
+        known = particulars.opened(ring[request.id], request) if request.id in ring else Particulars()
+        given = ["; ".join(each.value for each in known.given if each.kind is kind) for kind in _KINDS]
+        yield [*given, known.verified_by, known.details]
+
+
+def _day(at: datetime | None) -> object:
+    return at and deadlines.local_date(at)

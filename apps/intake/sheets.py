@@ -1,0 +1,49 @@
+"""An uploaded file as rows of text, numbered as a spreadsheet program numbers them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from django.conf import settings
+
+from apps.core.errors import Invalid, TooLarge
+
+MAX_COLUMNS = 100
+#: A title, notes and the headings may stand above the requests.
+PREAMBLE = 30
+
+
+@dataclass(frozen=True, repr=False)
+class Row:
+    number: int
+    cells: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Sheet:
+    #: Those that are not empty.
+    rows: list[Row]
+    #: Of a CSV file.
+    encoding: str = ""
+    separator: str = ""
+    #: Of a workbook: the names of its sheets, and the place of this one among them.
+    names: list[str] = field(default_factory=list)
+    place: int = 0
+
+
+def gather(lines: Iterable[Sequence[str]]) -> list[Row]:
+    rows = []
+    for number, line in enumerate(lines, start=1):
+        cells = [cell.strip() for cell in line]
+        while cells and not cells[-1]:
+            cells.pop()
+        if len(cells) > MAX_COLUMNS:
+            raise Invalid(f"Row {number} has more than {MAX_COLUMNS} columns.")
+        if cells:
+            rows.append(Row(number, cells))
+        require_room(len(rows) - PREAMBLE)
+    return rows
+
+
+def require_room(rows: int) -> None:
+    if rows > settings.MAX_UPLOAD_ROWS:
+        raise TooLarge(f"The file has more than {settings.MAX_UPLOAD_ROWS:,} rows. Split it.")

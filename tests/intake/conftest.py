@@ -1,0 +1,1 @@
+from tests.privacy.conftest import desk  # noqa: F401

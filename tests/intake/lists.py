@@ -1,0 +1,40 @@
+"""Lists of requests as programs save them."""
+
+import io
+
+import openpyxl
+
+from apps.intake import drafts, layouts
+from apps.intake.drafts import Choices, Fault
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    return saved(book)
+
+
+def saved(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def rows(data, **choices):
+    """The drafts and faults, with each column taken for what its heading suggests."""
+    layout = layouts.detect(data.encode() if isinstance(data, str) else data)
+    roles = {place: column.role for place, column in enumerate(layout.columns) if column.role}
+    return list(drafts.of(layout, Choices(roles, **{"verified_by": "Signed in", **choices})))
+
+
+def read(data, **choices):
+    return [
+        each.message
+        if isinstance(each, Fault)
+        else (each.type, [one.value for one in each.identifiers], str(each.received_on))
+        for each in rows(data, **choices)
+    ]
