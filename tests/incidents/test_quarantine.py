@@ -6,6 +6,7 @@ from apps.audit.actors import COMMAND_LINE
 from apps.core.errors import Conflict, NotFound
 from apps.incidents import screening, tracing
 from apps.retention import policy_changes
+from tests.checkpoints.test_threads import listed, send, state, texts
 from tests.incidents.steps import GOOD, POISON, follower, place, release, roll_back
 from tests.support.agents import at_once
 from tests.support.background import run_pass
@@ -114,6 +115,17 @@ def test_a_session_or_a_checkpoint_does_not_bring_it_back(agent, story):
         assert latest(agent, reader) == {"bank": None}
         assert [each["item"] for each in agent.get(session)["items"]] == [{"content": "Hello"}]
         assert "Shadybank" not in str(agent.recall())
+
+
+def test_a_thread_goes_on_from_its_last_clean_checkpoint_and_keeps_what_it_does_then(agent, story):
+    send(agent, state(1, text="Clean"))
+    send(agent, state(2, 1, text=POISON), run=story.run)
+    send(agent, state(3, 2, text=f"Carried forward by another run: {POISON}"))
+    placed = place(story.run)
+    send(agent, state(4, 3), status=410)
+    send(agent, state(5, 1, text="Resumed"))
+    roll_back(placed)
+    assert [texts(each["values"]) for each in listed(agent, limit=10)] == [["Resumed"], ["Clean"]]
 
 
 def test_releasing_puts_everything_back(agent, story):
