@@ -60,9 +60,14 @@ def _note(errors, page, message):
         errors.append(f"{page.url}: {message.text}")
 
 
-def faults_of(page):
+def faults_of(page, *, only_looks=False):
     """What axe-core finds serious, and a page that is wider than its window."""
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    options = {"resultTypes": ["violations"], "preload": False}
+    if only_looks:
+        options["runOnly"] = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+    found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     faults = [f"{page.url}: {each['id']} at {each['nodes'][0]['html'][:150]}" for each in serious]
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):

@@ -33,7 +33,7 @@ def test_every_page_is_accessible_wide_and_light_and_narrow_and_dark(browse, sta
             for scheme, size in LOOKS.items():
                 page.emulate_media(color_scheme=scheme)
                 page.set_viewport_size(size)
-                faults += faults_of(page)
+                faults += faults_of(page, only_looks=scheme == "dark")
                 keep_screenshot(page, f"{name}-{scheme}")
     assert faults == []
 
@@ -47,6 +47,8 @@ def test_an_officer_finds_a_person_and_redacts_by_selecting_text(browse, staff, 
     page.get_by_role("button", name="Find").click()
     page.get_by_role("link", name="Avoid sweets").click()
     page.get_by_role("link", name="Lineage").click()
+    assert faults_of(page) == []
+    keep_screenshot(page, "flow-lineage")
     page.locator(".graph a", has_text="Diabetes runs").click()
     page.get_by_role("link", name="Redact").click()
     page.locator(".passages p", has_text="Diabetes").dblclick(position={"x": 20, "y": 10})
