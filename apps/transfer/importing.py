@@ -74,6 +74,8 @@ class Import:
                     self._awaited.update([memory.id] if memory.id else [])
             except Problem as problem:
                 self.report.errors[row.place] = problem.with_traceback(None)
+        if not self.report.rows:
+            raise Invalid("The file has no rows. Did the export that made it fail?")
         self.report.warnings += self.format.warnings(self.report.rows)
 
     def write(self, progress: Callable[[int, int], None]) -> None:

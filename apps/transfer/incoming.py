@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -42,13 +43,17 @@ class Format:
 
 def validated(shape: type[fields.Body], body: Document, **called: str) -> dict[str, Any]:
     """By the API's own rules. `called` gives the file's names of fields, for the message."""
-    serializer = shape(data=body)
     try:
-        serializer.is_valid(raise_exception=True)
+        return dict(_serializer(shape).run_validation(body))
     except ValidationError as error:
         problem = problems.as_problem(error)
         raise Invalid(problem.detail, field=called.get(problem.field, problem.field)) from None
-    return dict(serializer.validated_data)
+
+
+@cache
+def _serializer(shape: type[fields.Body]) -> fields.Body:
+    """Building one copies all of its fields, which costs more than checking a row."""
+    return shape()
 
 
 def draft(body: Document, **called: str) -> Draft:

@@ -19,8 +19,12 @@ def relay(live_server, monkeypatch):
 
 
 @pytest.fixture
-def erase(make_agent):
-    desk = Desk(make_agent("helpdesk", ["privacy"]), make_agent("dpo", ["privacy:approve"]))
+def desk(make_agent):
+    return Desk(make_agent("helpdesk", ["privacy"]), make_agent("dpo", ["privacy:approve"]))
+
+
+@pytest.fixture
+def erase(desk):
     return lambda subject: desk.erase(id=subject)
 
 

@@ -21,4 +21,4 @@ def conda_program(package, name):
         programs.ensure_installed(prefix, [package], package)
     except installation.InstallationError as error:
         require(False, f"{package} ({error})")
-    return next(path for path in prefix.rglob(name) if path.is_file())
+    return next(path for path in prefix.rglob(name) if path.is_file() and os.access(path, os.X_OK))

@@ -13,6 +13,8 @@ from apps.memories import remembering
 from apps.records.models import Record, Run, Version
 from apps.transfer import files, times
 from apps.vault import keys
+from memory_platform_client import Client
+from memory_platform_client.langgraph import Store
 from tests.client.examples import printed
 
 SAMPLES = {path.stem: path for path in (Path(__file__).parent / "samples").iterdir()}
@@ -170,8 +172,9 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, format, encoding, 
         (b"id,memory\n1,Hello", "not JSON"),
         (b"\x1f\x8b\x08\x00", "compressed"),
         (b"[" * 100_000, "nested too deeply"),
+        (b"", "no rows"),
     ],
-    ids=["cp1252", "comma", "csv", "gzip", "deep"],
+    ids=["cp1252", "comma", "csv", "gzip", "deep", "empty"],
 )
 def test_a_file_that_cannot_be_read_says_why(run_import, content, cause):
     assert cause in run_import(content).failure
@@ -208,3 +211,11 @@ def test_the_manuals_examples_run(tenant, tmp_path, monkeypatch, page, memories)
         for command in commands:
             call_command(*command)
     assert Record.objects.count() == memories
+
+
+def test_the_store_adapter_finds_what_was_imported(run_import, agent, live_server):
+    run_import(SAMPLES["langgraph"].read_bytes(), *OPTIONS["langgraph"], format="langgraph")
+    store = Store(Client(live_server, agent.key), subject=lambda namespace: namespace[1])
+    [found] = store.search(("memories", "ada"), query="Kaffee", filter={"cups": 2})
+    assert (found.namespace, found.key) == (("memories", "ada", "food"), "coffee")
+    assert store.get(("memories", "bob"), "city").value == {"text": "Oslo"}
