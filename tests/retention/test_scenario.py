@@ -127,7 +127,7 @@ def test_the_queue_is_right_and_every_page_warns_while_the_scheduler_is_dead(age
     reviewer, ids = staff("reviewer"), [each["id"] for each in memories]
     response = reviewer.get("review")
     assert b"<script>alert" not in response.content
-    assert "Review queue 7" in words(response) and re.search(r"\d\d:\d\d 3 Confirm", words(response))
+    assert "Review queue 7" in words(response) and re.search(r"\d\d:\d\d 3 Fact 1", words(response))
     assert len(Event.objects.get(action="content.viewed").records) == 7
     for page in ("index", "review", "policies", "holds", "usage"):
         assert "Background jobs are overdue" in reviewer.read(page)
