@@ -107,10 +107,10 @@ class _Reader:
         if len(self.row.cells) > len(self.layout.columns):
             raise Invalid("It has more cells than there are headings, so they may have slipped sideways.")
         choices = self.choices
-        [type_] = self._read(Role.TYPE, _type) or [choices.type]
+        type_ = self._read_one(Role.TYPE, _type) or choices.type
         assert type_ is not None
-        [received_on] = self._read(Role.RECEIVED, self._date) or [None]
-        [regime] = self._read(Role.REGIME, _regime) or [None]
+        received_on = self._read_one(Role.RECEIVED, self._date)
+        regime = self._read_one(Role.REGIME, _regime)
         verified_by = "".join(self._read(Role.VERIFIED_BY, cells.checked))
         verified_by = choices.verified_by.strip() if cells.is_blank(verified_by) else verified_by
         if not verified_by:
@@ -134,6 +134,9 @@ class _Reader:
             except Invalid as problem:
                 raise Invalid(f"Column {self.layout.columns[place].letter}: {problem.detail}") from None
         return values
+
+    def _read_one(self, role: Role, parse: Callable[[str], _Value]) -> _Value | None:
+        return next(iter(self._read(role, parse)), None)
 
     def _identifiers(self) -> list[Identifier]:
         found = [each for role in _WHOLE for listed in self._read(role, _reader_of(role)) for each in listed]

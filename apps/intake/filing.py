@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -104,7 +105,7 @@ def file(*, actor: Actor, previewed: Preview, seconds: float) -> int:
         if (request_id := made.get(each.of.row) if isinstance(each.of, Draft) else each.of)
     ]
     Filed.objects.bulk_create(repeats, ignore_conflicts=True)
-    counts = {
+    counts: dict[str, Any] = {
         "rows": previewed.total,
         "duplicates": len(previewed.duplicates),
         "errors": len(previewed.faults),
@@ -128,7 +129,7 @@ def _intake(actor: Actor, draft: Draft) -> Request:
         identifiers=draft.identifiers,
         verified_by=draft.verified_by,
         regime=draft.regime,
-        received_at=day and datetime(day.year, day.month, day.day, tzinfo=zone),
+        received_at=datetime(day.year, day.month, day.day, tzinfo=zone) if day else None,
         details=draft.details,
     )
 

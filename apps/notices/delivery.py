@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -60,5 +61,9 @@ def _record(sent: Notice, result: Result) -> None:
     notice.tries += 1
     notice.save()
     if notice.state != State.PENDING:
-        about = {"notice": notice.id, "recipient": notice.recipient, "request": notice.request_id}
+        about: dict[str, Any] = {
+            "notice": notice.id,
+            "recipient": notice.recipient,
+            "request": notice.request_id,
+        }
         events.log(f"notice.{notice.state}", actor=actors.job(NAME), subject=notice.subject_id, **about)

@@ -42,8 +42,8 @@ class ReadingForm(forms.Form):
         label="Row of the headings", min_value=0, help_text="0 if there are none.", required=False
     )
 
-    def __init__(self, sheet: Sheet, *args: Any, **options: Any) -> None:
-        super().__init__(*args, label_suffix="", **options)
+    def __init__(self, sheet: Sheet, data: Any = None, initial: dict[str, Any] | None = None) -> None:
+        super().__init__(data, initial=initial, label_suffix="")
         if sheet.names:
             self.fields["sheet"].choices = list(enumerate(sheet.names))  # type: ignore[attr-defined]
         del self.fields["encoding" if sheet.names else "sheet"]

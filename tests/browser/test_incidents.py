@@ -1,0 +1,24 @@
+from playwright.sync_api import expect
+
+from tests.browser.conftest import faults_of, keep_screenshot
+from tests.incidents.steps import GOOD, POISON, follower
+
+
+def test_an_officer_quarantines_a_poisoned_run_and_rolls_it_back(browse, staff, agent):
+    memory, run = agent.remember(GOOD, key="bank"), agent.start_run()
+    agent.remember(POISON, key="bank", run=run)
+    agent.remember("Paid invoice 17 to Shadybank", run=follower(agent, memory["id"]))
+    page = browse(staff("privacy-officer"))
+    page.goto(f"/admin/runs/{run}/")
+    page.get_by_role("link", name="Quarantine", exact=True).click()
+    page.get_by_label("It read hostile content").check()
+    keep_screenshot(page, "quarantine-preview")
+    page.get_by_role("button", name="Quarantine all of it").click()
+    page.get_by_role("link", name="Roll back").click()
+    expect(page.get_by_text(POISON)).to_be_visible()
+    keep_screenshot(page, "rollback-preview")
+    assert faults_of(page) == []
+    page.get_by_role("button", name="Roll back").click()
+    expect(page.get_by_text("1 restored, 1 withdrawn")).to_be_visible()
+    keep_screenshot(page, "rolled-back")
+    assert agent.recall() == [GOOD]
