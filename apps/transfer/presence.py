@@ -54,7 +54,7 @@ def find(batch: Sequence[Incoming]) -> list[Present | None]:
     said = {(each.record.id, _said(each.document)) for each in versions}
 
     def match(each: _Wanted) -> Present | None:
-        found = by_identity.get(each.identity) or by_id.get((each.subject_id, each.id))
+        found = by_identity.get(each.identity) or (each.id and by_id.get((each.subject_id, each.id)))
         return Present(found, (found, each.said) in said) if found else None
 
     return [match(each) if each else None for each in wanted]
