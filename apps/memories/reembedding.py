@@ -1,6 +1,7 @@
 """Fills in vectors that are missing because the embedder was away, or that another model made."""
 
 from collections.abc import Iterator
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -25,7 +26,12 @@ def outdated() -> QuerySet[Record]:
 
 @registry.register("embeddings", "Missing and outdated vectors", beats=1, backlog=lambda: outdated().count())
 def reembed(job: Job) -> Iterator[dict[str, int]]:
-    while chunk := contents.open_current(list(outdated()[:CHUNK])):
+    keyless: set[UUID] = set()
+    while records := list(outdated().exclude(subject__in=keyless)[:CHUNK]):
+        readable = contents.with_keys(records)
+        keyless |= {record.subject_id for record in records if record not in readable}
+        if not (chunk := contents.open_current(readable)):
+            continue
         fresh = features.extract([each.document["content"] for each in chunk])
         if not all(each.model for each in fresh):
             raise embedding.EmbedderUnavailable("The embedder is away.")

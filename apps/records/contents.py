@@ -64,6 +64,12 @@ def open_versions(versions: Iterable[Version], known: Iterable[Key] = ()) -> lis
     return opened
 
 
+def with_keys(records: Sequence[Record]) -> list[Record]:
+    """Leaves out those whose key a restore of the vault has lost, so that they hold up no work on others."""
+    ring = keys.fetch_many(record.subject_id for record in records)
+    return [record for record in records if record.subject_id in ring]
+
+
 def versions_of(records: QuerySet[Record] | Sequence[Record] | Sequence[UUID]) -> QuerySet[Version]:
     return Version.objects.select_related("record").filter(record__in=records)
 

@@ -3,10 +3,13 @@ import base64
 import pytest
 from django.conf import settings
 from django.core.management import CommandError
+from django.utils import timezone
 
 from apps.access import provisioning
 from apps.audit.actors import COMMAND_LINE
+from apps.memories.models import Memory
 from apps.operations import replaced_vault
+from apps.records.models import Record
 from apps.tenants.context import entered
 from apps.vault import identifiers, keys, signing
 from apps.vault.identifiers import Identifier, Kind
@@ -49,12 +52,13 @@ def test_an_erased_key_stays_destroyed_and_what_was_signed_still_verifies(tool, 
 
 
 def test_keys_newer_than_a_lost_vaults_backup_are_reported_and_harm_no_others(
-    operator, agent, later, tmp_path
+    operator, agent, staff, later, tmp_path
 ):
     agent.remember("Ada likes tea.")
+    agent.remember("Write to di@example.com", "di")
     agent.remember("Bob likes coffee.", "bob")
     operator("backup", "vault", tmp_path / "backup")
-    newer = agent.remember("Cy likes milk.", "cy", ttl_seconds=7200)
+    newer = agent.remember("Write to cy@example.com", "cy", ttl_seconds=7200)
     provisioning.create_tenant(actor=COMMAND_LINE, slug="newcomer")
     lose_the_vault()
 
@@ -66,6 +70,11 @@ def test_keys_newer_than_a_lost_vaults_backup_are_reported_and_harm_no_others(
     assert agent.recall("tea") == ["Ada likes tea."]
     erase("bob")
     run_pass("tiers")
+    Memory.objects.update(model="")
+    assert run_pass("embeddings") == {"embedded": 2}
+    Record.objects.update(stale_at=timezone.now())
+    for page in ("flagged", "review"):
+        assert "di@example.com" in staff().read(page)
     later(days=2)
     run_pass("expiry")
     assert row(newer) is None

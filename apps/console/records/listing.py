@@ -40,7 +40,7 @@ _HIDDEN: dict[Hidden, tuple[str, Tone]] = {
 class Row:
     record: Record
     version: Version
-    #: None for a role that sees no content, and for a checkpoint.
+    #: None for a role that sees no content, for a checkpoint, and if its key is lost.
     reading: Reading | None
 
     @property
@@ -56,7 +56,8 @@ def rows(visit: Visit, records: Iterable[Record], **about: Any) -> list[Row]:
     }
     readings: dict[UUID, Reading] = {}
     if visit.may(Permission.VIEW_CONTENT):
-        opened = contents.open_versions(each for each in current.values() if each.record.kind != "checkpoint")
+        readable = contents.with_keys([each.record for each in current.values()])
+        opened = contents.open_versions(current[each.id] for each in readable if each.kind != "checkpoint")
         readings = {each.record.id: reading.of(each) for each in opened}
         if readings:
             visit.log_view(records=readings, **about)

@@ -69,7 +69,11 @@ class Queue(FormPage):
         page = paging.page(self.request, staleness.queue(), "stale_at")
         if page.items:
             self.visit.log_view(records=[record.id for record in page])
-        return {"page": page, "memories": contents.open_current(page.items), "size": _size()}
+        return {
+            "page": page,
+            "memories": contents.open_current(contents.with_keys(page.items)),
+            "size": _size(),
+        }
 
     def act(self, data: dict[str, Any]) -> HttpResponse:
         actor, chosen = self.visit.actor, data["records"]
