@@ -5,6 +5,9 @@ Each imports its own server, so that none pays for the others'.
 
 import os
 import socket
+import subprocess
+import sys
+import tempfile
 import warnings
 from dataclasses import dataclass
 from typing import Any, Self
@@ -39,11 +42,11 @@ def web(host: str, port: int) -> None:
     from granian.constants import Interfaces
     from granian.log import LogLevels
 
-    installation.current()  # Report a bad setting once, here, and not from every forked process.
+    _check_secrets()
     capacity = Capacity.from_environment()
     reserve_port(host, port).close()  # granian would silently share the port with another granian.
     os.environ["MEMORY_PLATFORM_PORT"] = str(port)
-    Granian(
+    server = Granian(
         "memory_platform.wsgi:application",
         address=host,
         port=port,
@@ -54,12 +57,17 @@ def web(host: str, port: int) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=DRAIN_SECONDS,
         log_level=LogLevels.error,
-    ).serve(target_loader=_load_application)
+    )
+    # Each process keeps its counts in a file here, so that any of them can answer a scrape for all.
+    with tempfile.TemporaryDirectory(prefix="memory-platform-metrics-") as counts:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        server.serve(target_loader=_load_application)
 
 
 def worker() -> None:
     from celery.exceptions import SecurityWarning
 
+    _check_secrets()
     if installation.current().embedded:
         # Running as root is a supported way to try the platform. In production the warning stands.
         warnings.simplefilter("ignore", SecurityWarning)
@@ -94,6 +102,17 @@ def reserve_port(host: str, port: int) -> socket.socket:
             f"Cannot listen on port {port} of {host} ({cause}), so choose another with --port."
         ) from error
     return reservation
+
+
+def _check_secrets() -> None:
+    """Stops the start with one sentence, rather than let every forked process fail every request."""
+    if installation.current().embedded:
+        return  # `up` has just done it.
+    # In a process of its own, so that this one forks with no Django and no connection in it.
+    program = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
+    check = subprocess.run([sys.executable, *program, "check_secrets"])
+    if check.returncode:
+        sys.exit(check.returncode)
 
 
 def _load_application(target: str) -> Any:

@@ -1,0 +1,27 @@
+from typing import Any
+from uuid import uuid4
+
+from django.db import OperationalError
+
+from apps.core import commands
+from apps.core.errors import Unavailable
+from apps.operations import recovery
+from apps.vault import master_key
+
+# What libpq says when the server is there and will not have us. A server that is away may yet come.
+REFUSALS = ("authentication failed", "no password supplied", "does not exist", "pg_hba.conf")
+
+
+class Command(commands.Command):
+    help = "Checks that the master key and the databases' passwords are the right ones. Changes nothing."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        master_key.wrap(uuid4(), b"")
+        try:
+            recovery.check_keys()
+        except OperationalError as error:
+            if cause := next((each for each in REFUSALS if each in str(error)), None):
+                raise Unavailable(
+                    f"PostgreSQL refused DATABASE_URL or VAULT_DATABASE_URL ({cause})."
+                ) from None
+            self.stderr.write("A database is away, so the master key is not checked yet.")

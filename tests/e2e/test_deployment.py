@@ -1,0 +1,99 @@
+import json
+from contextlib import suppress
+
+import httpx
+import psycopg
+import pytest
+
+from tests.e2e.compose import DEBIAN_POSTGRES, PUBLIC_HOST, Deployment, compose_config, new_secrets
+from tests.e2e.harness import eventually
+from tests.support.programs import require
+
+THROUGH_THE_PROXY = {"Host": f"acme.{PUBLIC_HOST}", "X-Forwarded-Proto": "https"}
+
+
+@pytest.fixture(scope="module")
+def deployed():
+    require(DEBIAN_POSTGRES.exists(), "Debian's postgresql-15")
+    deployment = Deployment()
+    try:
+        deployment.start()
+        created = deployment.run("web", "tenant", "create", "acme")
+        assert f"https://acme.{PUBLIC_HOST}/admin/" in created.stdout, created.stderr
+        deployment.key = deployment.run(
+            "web", "key", "create", "--tenant", "acme", "--agent", "a"
+        ).stdout.strip()
+        with httpx.Client(base_url=deployment.url, trust_env=False, timeout=60) as deployment.http:
+            eventually(lambda: is_ready(deployment))
+            yield deployment
+    finally:
+        deployment.stop()
+
+
+def is_ready(deployment):
+    with suppress(httpx.TransportError):
+        return deployment.http.get("/readyz").is_success
+
+
+@pytest.mark.parametrize("secret", sorted(new_secrets().keys() - {"METRICS_TOKEN"}))
+def test_no_secret_has_a_default(secret):
+    refused = compose_config(new_secrets() | {secret: ""})
+    assert refused.returncode != 0
+    assert secret in refused.stderr
+
+
+def test_it_serves_as_an_ordinary_role_with_the_vault_on_its_own_server(deployed):
+    headers = THROUGH_THE_PROXY | {"Authorization": f"Bearer {deployed.key}"}
+    written = deployed.http.post(
+        "/v1/memories", json={"subject": "ada", "content": "Likes tea"}, headers=headers
+    )
+    found = deployed.http.post(
+        "/v1/memories/search", json={"subject": "ada", "query": "drink"}, headers=headers
+    )
+    assert [each["id"] for each in found.json()["results"]] == [written.json()["id"]]
+    facts = "SELECT current_setting('is_superuser'), to_regclass('vault_datakey') IS NOT NULL"
+    for variable, has_keys in (("DATABASE_URL", False), ("VAULT_DATABASE_URL", True)):
+        with psycopg.connect(deployed.environment("web")[variable]) as database:
+            assert database.execute(facts).fetchone() == ("off", has_keys)
+    lines = [json.loads(line) for line in deployed.log.read_text().splitlines() if line.startswith("{")]
+    assert written.headers["X-Request-Id"] in {line.get("request") for line in lines}
+    metrics = deployed.http.get(
+        "/metrics", headers={"Authorization": f"Bearer {deployed.secrets['METRICS_TOKEN']}"}
+    )
+    assert 'route="/v1/memories",status="201"} 1.0' in metrics.text
+
+
+def test_the_admin_keeps_to_https(deployed):
+    plain = deployed.http.get("/admin/", headers={"Host": THROUGH_THE_PROXY["Host"]})
+    assert plain.headers["Location"] == f"https://acme.{PUBLIC_HOST}/admin/"
+    login = deployed.http.get("/admin/", headers=THROUGH_THE_PROXY, follow_redirects=True)
+    assert login.status_code == 200
+    assert "Secure" in login.headers["Set-Cookie"]
+    assert "max-age" in login.headers["Strict-Transport-Security"]
+
+
+def test_the_deployment_checks_and_health_checks_pass(deployed):
+    checked = deployed.run("web", "check", "--deploy", "--fail-level", "WARNING")
+    assert checked.returncode == 0, checked.stderr
+    for service in ("worker", "beat"):
+        _, _, *arguments = deployed.services[service]["healthcheck"]["test"]
+        assert deployed.run(service, *arguments).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "secret", "cause"),
+    [("web", "", "32 random bytes"), ("worker", new_secrets()["MASTER_KEY"], "not the one")],
+    ids=["missing", "wrong"],
+)
+def test_a_bad_master_key_stops_the_start_and_damages_nothing(deployed, command, secret, cause):
+    refused = deployed.run(command, *deployed.command(command), env={"MEMORY_PLATFORM_MASTER_KEY": secret})
+    [sentence] = refused.stderr.splitlines()
+    assert (refused.returncode, cause in sentence) == (1, True)
+    headers = {"Authorization": f"Bearer {deployed.key}"}
+    assert deployed.http.post("/v1/runs", json={"subject": "ada"}, headers=headers).status_code == 201
+
+
+def test_a_wrong_password_stops_the_start(deployed):
+    url = deployed.environment("web")["DATABASE_URL"].replace(deployed.secrets["DATA_PASSWORD"], "wrong")
+    refused = deployed.run("worker", "worker", env={"DATABASE_URL": url})
+    assert (refused.returncode, "authentication failed" in refused.stderr) == (1, True)
