@@ -1,4 +1,5 @@
 # Sourced by the other scripts: sets $root, and makes $root/.venv match the lock file.
+# Set packages=--dev first for the tools of the tests too.
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 find_python() {
@@ -13,4 +14,4 @@ find_python() {
 }
 
 python=$(find_python)
-"$python" "$root/scripts/make_venv.py"
+"$python" "$root/scripts/make_venv.py" $packages

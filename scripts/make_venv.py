@@ -1,4 +1,7 @@
-"""Makes .venv match requirements.lock, with the standard library alone. Does nothing if it already does."""
+"""Makes .venv match requirements.lock, with the standard library alone. Does nothing if it already does.
+
+It installs what the platform needs to run, or with `--dev` the tools and frameworks of the tests too.
+"""
 
 import fcntl
 import hashlib
@@ -20,8 +23,9 @@ def fingerprint() -> str:
     return hashlib.sha256(inputs).hexdigest()
 
 
-def is_current() -> bool:
-    return PYTHON.exists() and STAMP.exists() and STAMP.read_text() == fingerprint()
+def is_current(dev: bool) -> bool:
+    enough = [f"{fingerprint()} {level}" for level in (["dev"] if dev else ["dev", "run"])]
+    return PYTHON.exists() and STAMP.exists() and STAMP.read_text() in enough
 
 
 def run(*command: str | Path, or_else: str) -> None:
@@ -30,25 +34,30 @@ def run(*command: str | Path, or_else: str) -> None:
         sys.exit(or_else)
 
 
-def install() -> None:
+def install(dev: bool) -> None:
     print("Installing Python packages into .venv (only when the lock file changes) ...", file=sys.stderr)
     if not (PYTHON.exists() and (VENV / "bin/pip").exists()):
         advice = "Python could not create .venv; on Debian and Ubuntu, install the package python3-venv."
         run(sys.executable, "-m", "venv", VENV, or_else=advice)
-    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-deps"]
+    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
     advice = "Could not install the Python packages, which needs the network once."
-    run(*pip, "--requirement", LOCK, or_else=advice)
-    advice = "Could not install Memory Platform itself into .venv."
-    for project in (ROOT, ROOT / "client"):
-        run(*pip, "--quiet", "--no-build-isolation", "--editable", project, or_else=advice)
-    STAMP.write_text(fingerprint())
+    editable = [*pip, "--no-build-isolation", "--editable"]
+    if dev:
+        run(*pip, "--no-deps", "--requirement", LOCK, or_else=advice)
+        for project in (ROOT, ROOT / "client"):
+            run(*editable, project, "--no-deps", "--quiet", or_else=advice)
+    else:
+        run(*pip, "--constraint", LOCK, "hatchling", "editables", or_else=advice)
+        run(*editable, ROOT, "--constraint", LOCK, or_else=advice)
+    STAMP.write_text(f"{fingerprint()} {'dev' if dev else 'run'}")
 
 
 def main() -> None:
+    dev = sys.argv[1:] == ["--dev"]
     with LOCK.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # scripts/start and scripts/test may be started together.
-        if not is_current():
-            install()
+        if not is_current(dev):
+            install(dev)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,10 @@ def admit(caller: Caller) -> None:
     counter = f"rate:{caller.rate.key_id.hex}:{window}"
 
     def count(client: redis.Redis) -> Any:
-        return client.pipeline().incr(counter).expire(counter, 2 * WINDOW_SECONDS).execute()[0]
+        pipeline = client.pipeline()
+        pipeline.incr(counter)
+        pipeline.expire(counter, 2 * WINDOW_SECONDS)
+        return pipeline.execute()[0]
 
     excess = (hot.breaker.attempt(count) or 0) - caller.rate.per_minute
     if excess == 1:  # Once per window, or a flood of requests would become a flood of events.

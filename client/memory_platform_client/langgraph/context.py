@@ -71,7 +71,8 @@ def invocation(config: RunnableConfig | None = None) -> Body:
     if control is None:
         return {}
     with _lock:
-        _, token = _tokens[id(control)] = _tokens.pop(id(control), None) or (control, str(uuid4()))
+        token = _tokens.setdefault(id(control), (control, str(uuid4())))[1]
+        _tokens.move_to_end(id(control))
         if len(_tokens) > _REMEMBERED:
             _tokens.popitem(last=False)
     return {"invocation": token}
