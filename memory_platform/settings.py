@@ -83,6 +83,7 @@ TENANT_APPS = [
     "apps.oversight",
     "apps.api",
     "apps.transfer",
+    "apps.demo",
     "apps.console",
 ]
 INSTALLED_APPS = SHARED_APPS + TENANT_APPS

@@ -1,0 +1,86 @@
+"""What the agency's privacy officer did, and what she left for a colleague to approve."""
+
+import time
+from datetime import timedelta
+
+from django.utils import timezone
+
+from apps.audit.actors import COMMAND_LINE, Actor
+from apps.demo.agent_work import CHATS, GUESSES, PAST_TRIPS, PAYMENTS, PREFERENCES, Trouble
+from apps.demo.cast import ELIN, HUGO, JONAS, MARTA, PRIYA, TOMAS, Customer
+from apps.incidents import quarantine
+from apps.incidents.models import Cause
+from apps.jobs import running
+from apps.privacy import previews, requests, restriction
+from apps.privacy.models import Ground, Regime, Request, Type
+from apps.records import holds
+from apps.retention import policy_changes, proposals
+from apps.retention.policy_changes import Draft, Wording
+
+DAY = 24 * 60 * 60
+_CONTRACT, _INTERESTS = "Contract, Art. 6(1)(b)", "Legitimate interests, Art. 6(1)(f)"
+_CHATS = Wording(CHATS, "Answering customers", _CONTRACT)
+# The periods of 0 give the review queue and the cold tier something to show on the first day.
+_POLICIES = (
+    Draft("session", _CHATS, {"expire_after": 365 * DAY}),
+    Draft("memory", Wording(PREFERENCES, "Suggesting trips", _CONTRACT), {"expire_after": 730 * DAY}),
+    Draft("memory", Wording(GUESSES, "Suggesting offers", _INTERESTS), {"review_after": 0}),
+    Draft("memory", Wording(PAST_TRIPS, "Handling complaints", _INTERESTS), {"cold_after": 0}),
+    Draft("memory", Wording(PAYMENTS, "Taking and making payments", _CONTRACT), {"review_after": 90 * DAY}),
+)
+
+
+def set_policies(officer: Actor) -> None:
+    for draft in _POLICIES:
+        policy_changes.set_policy(actor=officer, draft=draft)
+
+
+def respond(officer: Actor, trouble: Trouble) -> None:
+    quarantine.place(actor=officer, run_id=trouble.poisoned_run, cause=Cause.POISONED)
+    holds.place(
+        actor=officer,
+        subject=trouble.disputing_subject,
+        reason="A claim for a refund is expected.",
+        matter="Cancelled fjord cruise",
+        owner="Legal department",
+        review_on=timezone.localdate() + timedelta(days=90),
+    )
+    proposals.submit(actor=officer, draft=Draft("session", _CHATS, {"expire_after": 90 * DAY}))
+
+    _approve(_file(officer, Type.ERASURE, ELIN, 12, "Is moving abroad, and has closed her account."))
+    _approve(_file(officer, Type.ACCESS, MARTA, 20, "Wants to know what the concierge remembers."))
+    refused = _file(officer, Type.ERASURE, TOMAS, 16, "Wants everything deleted.")
+    requests.refuse(actor=officer, request=refused, ground=Ground.LEGAL_CLAIMS, reason="His claim is open.")
+    _file(officer, Type.ERASURE, JONAS, 26, "No longer travels with us.")
+    _file(officer, Type.ACCESS, PRIYA, 3, "Asks for a copy of everything.", Regime.UK)
+    _file(officer, Type.RECTIFICATION, HUGO, 8, "Says that he has never missed a payment.")
+    restriction.restrict_record(actor=officer, record_id=trouble.contested_memory)
+
+
+def _file(
+    officer: Actor, type: Type, customer: Customer, days_ago: int, details: str, regime: Regime = Regime.GDPR
+) -> Request:
+    request = requests.intake(
+        actor=officer,
+        type=type,
+        regime=regime,
+        identifiers=customer.identifiers,
+        verified_by="Replied from the address on the account",
+        received_at=timezone.now() - timedelta(days=days_ago),
+        details=details,
+    )
+    _do_jobs()
+    return requests.get(request.id)
+
+
+def _approve(request: Request) -> None:
+    requests.approve(actor=COMMAND_LINE, request=request, digest=previews.digest(request))
+    _do_jobs()
+
+
+def _do_jobs() -> None:
+    """`up` has no worker yet. Where there is one, it may have claimed a job, and this waits for it."""
+    while due := running.due_jobs():
+        for job_id in due:
+            running.run(job_id)
+        time.sleep(0.01)

@@ -1,0 +1,27 @@
+"""An invented story, told through the same services as the API and the admin use."""
+
+from apps.access import staff
+from apps.access.models import Agent, Role
+from apps.audit.actors import COMMAND_LINE
+from apps.demo import agent_work, staff_work
+from apps.jobs import running
+from apps.tenants.context import current_tenant
+
+# What the first beats would do, so that the first look at the admin is complete.
+_PASSES = ("reads", "tiers", "staleness", "usage", "notices", "digest", "figures")
+
+
+def has_begun() -> bool:
+    """A story that was interrupted is not told again: that would double its first half."""
+    return Agent.objects.filter(tenant=current_tenant(), name=agent_work.CONCIERGE).exists()
+
+
+def tell() -> tuple[str, str | None]:
+    """Returns the login of the story's privacy officer, and her one-time password if the login is new."""
+    login = f"dana@{current_tenant().slug}.example"
+    officer, password = staff.add(actor=COMMAND_LINE, email=login, role=Role.PRIVACY_OFFICER)
+    staff_work.set_policies(officer.actor)
+    staff_work.respond(officer.actor, agent_work.happen())
+    for name in _PASSES:
+        running.run_pass(name)
+    return officer.email, password
