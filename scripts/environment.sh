@@ -13,5 +13,8 @@ find_python() {
     return 1
 }
 
+# Each of the many processes that we start would otherwise compile everything that it imports.
+unset PYTHONDONTWRITEBYTECODE
+
 python=$(find_python)
 "$python" "$root/scripts/make_venv.py" $packages

@@ -39,11 +39,11 @@ def install(dev: bool) -> None:
     if not (PYTHON.exists() and (VENV / "bin/pip").exists()):
         advice = "Python could not create .venv; on Debian and Ubuntu, install the package python3-venv."
         run(sys.executable, "-m", "venv", VENV, or_else=advice)
-    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
+    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check"]
     advice = "Could not install the Python packages, which needs the network once."
     editable = [*pip, "--no-build-isolation", "--editable"]
     if dev:
-        run(*pip, "--no-deps", "--requirement", LOCK, or_else=advice)
+        run(*pip, "--no-compile", "--no-deps", "--requirement", LOCK, or_else=advice)
         for project in (ROOT, ROOT / "client"):
             run(*editable, project, "--no-deps", "--quiet", or_else=advice)
     else:
