@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from uuid import UUID
 
 from django.db import transaction
@@ -79,7 +80,8 @@ def start(
 ) -> tuple[Described, bool]:
     """The session, and whether it is new: a live one of that name is continued as it is."""
     code = visibility.writable_category(caller, category)
-    key = subjects.key_for_writing(caller, whose(caller, subject))
+    late = partial(runs.require_not_erased, caller, [run])
+    key = subjects.key_for_writing(caller, whose(caller, subject), if_new=late)
     session = Session(subject_id=key.id, name=naming.digest(key, name), category=code)
     session.ttl_seconds, session.idle_at = ttl_seconds, writing.deadline(ttl_seconds)
     naming.seal_details(key, session, {"name": name, "category": category})

@@ -1,4 +1,5 @@
 from apps.conversations.models import Session, Summary
+from apps.vault import keys
 from tests.access.test_tokens import token_of
 from tests.conversations.talking import Chat
 from tests.conversations.test_governance import names
@@ -29,3 +30,11 @@ def test_an_erasure_reaches_summaries_names_popped_items_and_tokens(agent, desk)
     assert run_pass("consolidation") == {"extracted": 1}
     assert (Summary.objects.count(), stored("user: My sister is █")) == (1, True)
     assert Chat(agent).texts() == []
+
+
+def test_a_session_started_through_an_erased_run_does_not_store_the_user_id_again(agent, desk):
+    run = agent.start_run()
+    assert keys.find_subject("ada") is not None
+    desk.erase(id="ada")
+    agent.post("sessions", {"subject": "ada", "name": "late", "run": run}, status=410)
+    assert keys.find_subject("ada") is None
