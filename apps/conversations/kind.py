@@ -1,8 +1,8 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from apps.conversations import naming, summaries
-from apps.conversations.models import KIND, Item, Session
+from apps.conversations import naming, sessions, summaries
+from apps.conversations.models import KIND, Item, Session, Summary
 from apps.core.encoding import Document
 from apps.records import writing
 from apps.records.contents import Opened
@@ -31,6 +31,13 @@ class SessionKind(Kind):
         Record.objects.filter(id=opened.record.id).update(labels=writing.labels_in(document))
         summaries.withdraw_for([opened.record.id])
 
+    def lapsed(self, record_ids: Collection[UUID]) -> Collection[UUID]:
+        """What an ended or idle session holds until the sweep, or until its facts are distilled."""
+        session_of = dict(Item.objects.filter(record__in=record_ids).values_list("record", "session"))
+        session_of.update(Summary.objects.filter(record__in=record_ids).values_list("record", "session"))
+        live = set(sessions.live().filter(id__in=set(session_of.values())).values_list("id", flat=True))
+        return [record_id for record_id, session_id in session_of.items() if session_id not in live]
+
     def hidden_changed(self, record_ids: Collection[UUID]) -> None:
         summaries.withdraw_for(record_ids)
 
@@ -39,7 +46,7 @@ class SessionKind(Kind):
 
     def destroy_subject(self, subject_id: UUID) -> None:
         """Only the ids stay, so that a late write is refused."""
-        sessions = Session.objects.filter(subject=subject_id)
-        ids = sessions.values_list("id", flat=True)
+        own = Session.objects.filter(subject=subject_id)
+        ids = own.values_list("id", flat=True)
         Tombstone.objects.bulk_create((Tombstone(id=each) for each in ids), ignore_conflicts=True)
-        sessions.filter(items=None, summaries=None).delete()
+        own.filter(items=None, summaries=None).delete()

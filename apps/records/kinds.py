@@ -56,6 +56,10 @@ class Kind:
         contents.seal(opened.key, opened.version, document)
         opened.version.save()
 
+    def lapsed(self, record_ids: Collection[UUID]) -> Collection[UUID]:
+        """Those that are gone for agents though their own rows do not say so."""
+        return ()
+
     def hidden_changed(self, record_ids: Collection[UUID]) -> None:
         """These records, which may be of any kind, have just been hidden or revealed."""
 

@@ -10,7 +10,7 @@ from django.db.models import F
 
 from apps.access.callers import Caller
 from apps.core.errors import Gone, NotFound
-from apps.records import visibility
+from apps.records import kinds, visibility
 from apps.records.models import Hidden, Record, Source, Tombstone, Version
 from apps.records.subjects import shared_id
 
@@ -48,7 +48,7 @@ def owners(caller: Caller, record_ids: Collection[UUID]) -> list[UUID]:
     """The subjects that a write deriving from these records must lock."""
     found = Record.objects.filter(id__in=record_ids) if record_ids else Record.objects.none()
     if caller.confined_to is not None:
-        found = found.filter(subject=caller.confined_to)
+        found = found.filter(subject__in=[caller.confined_to, shared_id()])
     return list(found.values_list("subject", flat=True).distinct())
 
 
@@ -57,7 +57,7 @@ def origins(caller: Caller, record_ids: Collection[UUID]) -> dict[UUID, Origin]:
     if not record_ids:
         return {}
     records = visibility.visible(caller).filter(id__in=record_ids).in_bulk()
-    if missing := set(record_ids) - records.keys():
+    if missing := (set(record_ids) - records.keys()) | _lapsed(caller, records.values()):
         require_not_erased(caller, missing)
         raise NotFound(f"There is no record {min(missing)}.", field="derived_from")
     current = Version.objects.filter(record__in=records, number=F("record__version"))
@@ -66,6 +66,16 @@ def origins(caller: Caller, record_ids: Collection[UUID]) -> dict[UUID, Origin]:
     for record_id, earlier in Source.objects.filter(record__in=records).values_list("record", "subjects"):
         subjects[record_id].update(earlier)
     return {id_: Origin(record, runs[id_], frozenset(subjects[id_])) for id_, record in records.items()}
+
+
+def _lapsed(caller: Caller, records: Collection[Record]) -> set[UUID]:
+    if caller.key_id is None:
+        return set()  # No agent but a job, which distils facts from sessions that have ended.
+    return {
+        record_id
+        for name in {record.kind for record in records}
+        for record_id in kinds.registered[name].lapsed([each.id for each in records if each.kind == name])
+    }
 
 
 def require_not_erased(caller: Caller, record_ids: Iterable[UUID]) -> None:

@@ -102,6 +102,18 @@ def test_an_idle_session_is_unserved_at_once_and_then_deleted(agent, later, conf
     assert (Record.objects.count(), Session.objects.count(), busy.texts()) == (2, 1, ["early", "late"])
 
 
+def test_nothing_derives_from_a_session_that_has_idled_out_or_ended(agent, later, configure):
+    configure(LANGUAGE_MODEL={"URL": "http://127.0.0.1/never-called"}, DISTIL_FACTS=True)
+    chats = [Chat(agent, "idle", ttl_seconds=60), Chat(agent, "ended")]
+    sources = [chat.append("hello")[0]["id"] for chat in chats]
+    agent.remember("In time", derived_from=sources, status=201)
+    chats[1].end()
+    later(seconds=61)
+    assert Record.objects.filter(id__in=sources).count() == 2
+    for source in sources:
+        assert agent.remember("Late", derived_from=[source], status=404)["field"] == "derived_from"
+
+
 @pytest.mark.parametrize(
     ("items", "status"), [([], 400), ([said("a"), "text"], 400), ([said("a"), said("x" * 200)], 413)]
 )
@@ -176,8 +188,17 @@ def test_two_pops_at_once_take_one_item_each(agent):
     assert sorted(each["item"]["content"] for each in at_once(chat.pop, chat.pop)) == ["a", "b"]
 
 
-def test_eight_clients_appending_and_popping_lose_and_repeat_nothing(agent):
-    chat = Chat(agent)
+def test_eight_clients_appending_popping_and_checkpointing_lose_and_repeat_nothing(agent):
+    chat, checkpoints = Chat(agent), f"runs/{agent.start_run()}/checkpoints"
+    agent.post(checkpoints, {"state": [], "parent": None})
+
+    def sign(name):
+        status = 409
+        while status == 409:
+            latest = agent.get(f"{checkpoints}/latest")
+            step = {"state": [*latest["state"], name], "parent": latest["id"]}
+            status = agent.send("POST", checkpoints, step).status_code
+        assert status == 201
 
     def client(name):
         seqs, popped = [], []
@@ -185,11 +206,15 @@ def test_eight_clients_appending_and_popping_lose_and_repeat_nothing(agent):
             first, second = chat.append(f"{name}{turn}a", f"{name}{turn}b")
             assert second["seq"] == first["seq"] + 1
             seqs += [first["seq"], second["seq"]]
+            if turn == ord(name) % 3:
+                sign(name)
             popped.append(chat.pop(f"{name}{turn}" if turn % 2 else None)["item"]["content"])
         return seqs, popped
 
     results = at_once(*(lambda name=name: client(name) for name in "ABCDEFGH"))
     assert sorted(seq for seqs, _ in results for seq in seqs) == list(range(1, 81))
+    assert sorted(agent.get(f"{checkpoints}/latest")["state"]) == list("ABCDEFGH")
+    assert len(agent.get(checkpoints)["checkpoints"]) == 9
     everything = chat.texts() + [text for _, popped in results for text in popped]
     assert sorted(everything) == [
         f"{n}{turn}{half}" for n in "ABCDEFGH" for turn in range(5) for half in "ab"
