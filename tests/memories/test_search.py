@@ -32,6 +32,14 @@ def test_meaning_is_found_without_a_common_word(agent):
     assert agent.recall("a red van", min_similarity=0.6) == ["Drives a red van"]
 
 
+def test_a_similarity_that_could_not_be_applied_is_refused(agent):
+    for search in ({"query": "van", "mode": "keyword"}, {}):
+        refusal = agent.post(
+            "memories/search", {"subject": "ada", "min_similarity": 0.5, **search}, status=400
+        )
+        assert refusal["field"] == "min_similarity"
+
+
 @pytest.mark.parametrize(
     ("content", "query"), [("我下个月要去北京出差", "北京"), ("Живёт в МОСКВЕ", "москве")]
 )

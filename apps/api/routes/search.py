@@ -29,6 +29,8 @@ class Question(fields.SubjectBody, fields.RunBody):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs.get("min_similarity") is not None and attrs.get("query") is None:
             raise serializers.ValidationError({"min_similarity": "Needs a query to be similar to."})
+        if attrs.get("min_similarity") is not None and attrs["mode"] == "keyword":
+            raise serializers.ValidationError({"min_similarity": "The keyword mode measures no similarity."})
         return super().validate(attrs)
 
 
