@@ -125,6 +125,20 @@ class Batch(serializers.ListField):
             )
         return super().to_internal_value(data)
 
+    def run_child_validation(self, data: Any) -> list[Any]:
+        """Stops at the first bad member, and names its place also if it is too large."""
+        members = []
+        for index, member in enumerate(data):
+            try:
+                members.append(self.child.run_validation(member))
+            except ValidationError as error:
+                errors: Any = {index: error.detail}
+                raise ValidationError(errors) from None
+            except TooLarge as error:
+                place = ".".join(filter(None, [f"{self.field_name}[{index}]", error.field]))
+                raise TooLarge(error.detail, field=place) from None
+        return members
+
 
 def ttl() -> Whole:
     return Whole(required=False, allow_null=True, min_value=1, max_value=MAX_TTL_SECONDS)

@@ -100,3 +100,11 @@ def test_mistakes_of_route_method_and_type_are_problems_too(agent):
     agent.get(f"memories/{memory['id']}?subject=ada", status=400)
     agent.get(f"memories/{memory['id']}/versions?limit=0", status=400)
     agent.post("memories", b"a=1", headers={"Content-Type": "text/plain"}, status=415)
+
+
+def test_a_member_that_is_too_large_is_named_by_its_place(agent, configure):
+    configure(MAX_CONTENT_BYTES=10, MAX_ITEM_BYTES=10)
+    memories = [{"subject": "ada", "content": content} for content in ("short", "far too long")]
+    assert agent.post("memories/batch", {"memories": memories}, status=413)["field"] == "memories[1].content"
+    items = f"sessions/{agent.post('sessions', {'subject': 'ada', 'name': 'chat'})['id']}/items"
+    assert agent.post(items, {"items": [{}, memories[0]]}, status=413)["field"] == "items[1]"
