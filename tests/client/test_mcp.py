@@ -6,6 +6,9 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from apps.access import api_keys
+from apps.access.models import ApiKey
+from apps.audit.actors import COMMAND_LINE
 from apps.audit.models import Event
 from tests.client.examples import run_example
 
@@ -154,3 +157,20 @@ def test_malformed_messages_get_the_protocols_own_errors(send):
         send(request("initialize", protocolVersion="2025-06-18")).json()["result"]["protocolVersion"]
         == "2025-06-18"
     )
+
+
+def test_tenants_rate_limits_and_revocation_apply_as_on_every_route(send, agent, make_agent, other_tenant):
+    def use(key, tool, **arguments):
+        return send(request("tools/call", name=tool, arguments=arguments), key=key)
+
+    memory = agent.remember("Likes marmalade")
+    namesake = make_agent(subject="ada", tenant=other_tenant).key
+    assert use(namesake, "recall", query="marmalade").json()["result"]["structuredContent"]["memories"] == []
+    assert "not_found" in use(namesake, "forget", id=memory["id"]).text
+
+    limited = make_agent("limited", subject="ada", rate_limit=1).key
+    assert "Likes marmalade" in use(limited, "recall", query="marmalade").text
+    # Two, because the minute may turn between them.
+    assert 429 in {send(request("ping"), key=limited).status_code for _ in range(2)}
+    api_keys.revoke(actor=COMMAND_LINE, key=ApiKey.objects.get(agent__name="limited"))
+    assert use(limited, "recall", query="marmalade").status_code == 401
