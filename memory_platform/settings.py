@@ -185,12 +185,11 @@ SOCIALACCOUNT_PROVIDERS = {
 
 # Databases. Each thread keeps its own connections, so the thread count bounds them.
 
+ORIGINAL_BACKEND = "apps.core.postgres"  # What django-tenants builds on.
 DATABASES = {
     alias: {
         **config,
-        "ENGINE": "django_tenants.postgresql_backend"
-        if alias == "default"
-        else "django.db.backends.postgresql",
+        "ENGINE": "apps.tenants.postgres" if alias == "default" else ORIGINAL_BACKEND,
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {"connect_timeout": 3, **config.get("OPTIONS", {})},

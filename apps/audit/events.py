@@ -3,10 +3,10 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
 from apps.audit.actors import Actor
+from apps.core import sql
 
 _INSERT = """
     INSERT INTO audit_event (at, action, actor, subject_id, run_id, records, detail)
@@ -24,8 +24,7 @@ def log(
     **detail: Any,
 ) -> None:
     """Call this in the transaction of the action. `detail` takes ids, codes and counts, never text."""
-    with connection.cursor() as cursor:
-        cursor.execute(*statement(action, actor, subject, run, records, detail))
+    sql.run(*statement(action, actor, subject, run, records, detail))
 
 
 def statement(

@@ -9,10 +9,11 @@ from django.conf import settings
 
 from apps.access.callers import Caller
 from apps.audit import events
-from apps.checkpoints import parts, rows
+from apps.checkpoints import parts
 from apps.checkpoints.chunks import Chunks
 from apps.checkpoints.models import Checkpoint
 from apps.checkpoints.parts import Part, Value
+from apps.core import rows
 from apps.core.errors import TooLarge
 from apps.records import contents, visibility, writing
 from apps.records.models import Record, Subject, Version

@@ -7,11 +7,12 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from apps.access.callers import Caller
-from apps.checkpoints import arrivals, naming, parts, rows, saving
+from apps.checkpoints import arrivals, naming, parts, saving
 from apps.checkpoints.arrivals import NewState, NewWrites
 from apps.checkpoints.models import Checkpoint, Ended, Thread
 from apps.checkpoints.parts import Part, Step, Stored
 from apps.checkpoints.saving import Entry
+from apps.core import rows
 from apps.core.errors import Conflict, Gone, Invalid
 from apps.records import contents, subjects, tiers
 from apps.records.invocations import Call

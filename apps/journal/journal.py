@@ -15,11 +15,12 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, connections, transaction
+from django.db import connection, transaction
 from django.db.models import Min, Q
 from django.utils import timezone
 
 from apps.audit.actors import Actor
+from apps.core import sql
 from apps.core.errors import Unavailable
 from apps.journal import entries
 from apps.journal.entries import Entry
@@ -35,6 +36,7 @@ _DATA_POSITION = """
            pg_relation_filenode('journal_applied') || '.' || extract(epoch FROM pg_postmaster_start_time())
     FROM journal_applied
 """
+_VAULT_POSITION = "SELECT position FROM vault_tenantkey WHERE id = %s"
 
 
 class TooOld(Unavailable):
@@ -111,13 +113,10 @@ def _level() -> int:
 
 def _positions() -> tuple[int, int, str]:
     # The data is read first: an entry committed in between then cannot make the vault look behind.
-    data, epoch = _query(_DATA_POSITION)
-    with connections[VAULT].cursor() as cursor:
-        cursor.execute("SELECT position FROM vault_tenantkey WHERE id = %s", [current_tenant().id])
-        row = cursor.fetchone()
-    if row is None:
-        raise VaultMissing
-    return data, row[0], epoch
+    [(data, epoch)] = sql.run(_DATA_POSITION)
+    for (vault,) in sql.run(_VAULT_POSITION, [current_tenant().id], using=VAULT):
+        return data, vault, epoch
+    raise VaultMissing
 
 
 def _in_flight(number: int) -> bool:
@@ -161,8 +160,8 @@ def _flight(number: int) -> int:
     return number % (2**31 - 1) + 1
 
 
-def _query(sql: str, *parameters: Any) -> tuple[Any, ...]:
+def _query(statement: str, *parameters: Any) -> tuple[Any, ...]:
     with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
+        cursor.execute(statement, parameters)
         row: tuple[Any, ...] = cursor.fetchone()
     return row

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from apps.access.callers import Caller
 from apps.audit import events
+from apps.core import rows, sql
 from apps.core.encoding import Document
 from apps.core.errors import Conflict
 from apps.memories import documents, versions
@@ -24,6 +25,15 @@ from apps.text.features import Features, extract
 from apps.vault.keys import Key
 
 Effect = Literal["created", "updated", "confirmed"]
+
+# Each half of the condition has an index of its own.
+_EXISTING = f"""
+    SELECT {rows.columns(Memory)}, {rows.columns(Record)}
+    FROM unnest(%s::bytea[]) wanted, LATERAL (
+        SELECT * FROM memories_memory
+        WHERE (keyed AND identity = wanted) OR (NOT keyed AND identity = wanted) OFFSET 0
+    ) memories_memory, LATERAL (SELECT * FROM records_record WHERE id = record_id OFFSET 0) records_record
+"""
 
 
 @dataclass(frozen=True)
@@ -119,12 +129,12 @@ class _Batch:
         )
 
     def _existing(self) -> dict[bytes | None, Memory]:
-        found = Memory.objects.select_related("record")
         known: dict[bytes | None, Memory] = {}
-        for keyed in {each.draft.key is not None for each in self.prepared}:
-            for memory in found.filter(keyed=keyed, identity__in=[each.identity for each in self.prepared]):
-                if self._is_in_the_way(memory):
-                    known[memory.identity] = memory
+        for values in map(iter, sql.run(_EXISTING, [list({each.identity for each in self.prepared})])):
+            memory = rows.take(Memory, values)
+            memory.record = rows.take(Record, values)
+            if self._is_in_the_way(memory):
+                known[memory.identity] = memory
         return known
 
     def _is_in_the_way(self, memory: Memory) -> bool:
@@ -213,7 +223,5 @@ class _Batch:
             return
         records = [memory.record for memory, _ in self.unsaved]
         writing.admit(records)
-        Record.objects.bulk_create(records)
-        Version.objects.bulk_create(version for _, version in self.unsaved)
-        Memory.objects.bulk_create(memory for memory, _ in self.unsaved)
+        rows.execute([rows.upsert(each) for each in (records, *zip(*self.unsaved, strict=True))])
         self.unsaved = []

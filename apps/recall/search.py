@@ -17,7 +17,6 @@ from apps.recall import cache, loading, ranking
 from apps.recall.filters import Filter
 from apps.recall.index import Entry
 from apps.records import contents, reads, runs, subjects, visibility
-from apps.records.models import Subject
 from apps.records.subjects import Whose
 from apps.vault import keys
 from apps.vault.keys import Key
@@ -87,16 +86,14 @@ def _rank(caller: Caller, request: Search, text: str, results: Results) -> None:
     [start] = cursors.read(request.cursor, "ranked", default=[0])
     end = start + request.limit
     query = ranking.prepare(text, request.mode)
-    states = Subject.objects.in_bulk([key.id for key in results.keys])
+    states = [(key, subjects.find(key.id)) for key in results.keys]
     with ExitStack() as held:
         cached = [
             held.enter_context(
-                cache.indexes.current(
-                    key, states[key.id].revision, caller.epoch, open_cold=request.include_cold
-                )
+                cache.indexes.current(key, subject.revision, caller.epoch, open_cold=request.include_cold)
             )
-            for key in results.keys
-            if key.id in states and states[key.id].is_open
+            for key, subject in states
+            if subject is not None and subject.is_open
         ]
         now, indexes = timezone.now(), [each.index for each in cached]
         if request.include_cold:

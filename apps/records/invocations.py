@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
 from apps.access.callers import Caller
-from apps.core import encoding
+from apps.core import encoding, sql
 from apps.core.errors import Gone
 from apps.records import runs
 from apps.records.models import Run, Subject
@@ -65,9 +64,5 @@ class Call:
 
 def _ensure(caller: Caller, run_id: UUID, key: Key) -> bool:
     """Makes the run if there is none, and says whether it plainly takes writes."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _ENSURE, {"id": run_id, "subject": key.id, "agent": caller.agent, "now": timezone.now()}
-        )
-        row = cursor.fetchone()
-    return row is None or bool(row[0])
+    parameters = {"id": run_id, "subject": key.id, "agent": caller.agent, "now": timezone.now()}
+    return all(plain for (plain,) in sql.run(_ENSURE, parameters))

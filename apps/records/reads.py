@@ -10,18 +10,16 @@ from django.utils import timezone
 
 from apps.access.callers import Caller
 from apps.audit import events
+from apps.core import rows
 from apps.jobs import registry
 from apps.jobs.models import Job
 from apps.journal import journal
 from apps.records import subjects
 from apps.records.models import PendingRead, Record
 
-# Prefixed to the audit event's INSERT, so that both land in one statement and one round trip.
 _PENDING = """
-    WITH pending AS (
-        INSERT INTO records_pendingread (at, agent, run_id, records, versions)
-        VALUES (%s, %s, %s, %s::uuid[], %s::int[])
-    )
+    INSERT INTO records_pendingread (at, agent, run_id, records, versions)
+    VALUES (%s, %s, %s, %s::uuid[], %s::int[])
 """
 _FOLD = """
     WITH taken AS (DELETE FROM records_pendingread WHERE id = ANY(%s) RETURNING *),
@@ -57,9 +55,8 @@ def log(
     """Records a reply before it is sent. `served` holds the id and version of each record in it."""
     ids = [record_id for record_id, _ in served]
     pending = [timezone.now(), caller.agent, run, ids, [version for _, version in served]]
-    sql, row = events.statement(action, caller.actor, subject, run, dict.fromkeys(ids), detail)
-    with connection.cursor() as cursor:
-        cursor.execute(*((_PENDING + sql, pending + row) if served else (sql, row)))
+    event = events.statement(action, caller.actor, subject, run, dict.fromkeys(ids), detail)
+    rows.execute([(_PENDING, pending), event] if served else [event])
 
 
 def fold() -> None:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from apps.access.callers import Caller
 from apps.access.models import Scope
 from apps.audit import events
+from apps.core import rows, sql
 from apps.core.encoding import Document
 from apps.core.errors import Conflict, NotFound
 from apps.records import subjects
@@ -21,6 +22,12 @@ from apps.vault.keys import Key
 
 # A busy run would otherwise rewrite its row with every write.
 ACTIVITY_GRAIN = timedelta(seconds=1)
+
+_FIND = f"""
+    SELECT {rows.columns(Run)}, {rows.columns(Subject)}
+    FROM records_run LEFT JOIN records_subject ON records_subject.id = subject_id WHERE records_run.id = %s
+"""
+_FIND_AND_LOCK = f"{_FIND} FOR NO KEY UPDATE OF records_run"
 
 
 def start(
@@ -99,13 +106,15 @@ def for_writing(caller: Caller, run_id: UUID | None, subject_id: UUID) -> Run:
     """The run that a write goes through, or a run of its own. Call this with the subject locked."""
     now = timezone.now()
     if run_id is None:
-        return Run.objects.create(
+        run = Run(
             subject_id=subject_id,
             agent=caller.agent,
             implicit=True,
             status=Run.Status.SUCCEEDED,
             finished_at=now,
         )
+        rows.execute([rows.upsert([run])])
+        return run
     run = _find_unerased(caller, run_id, "run", lock=True)
     _require_same_subject(run, [subject_id], "run")
     if run.quarantined:
@@ -131,11 +140,11 @@ def require_not_erased(caller: Caller, run_ids: Collection[UUID | None]) -> None
 
 
 def _find(caller: Caller, run_id: UUID, field: str, *, lock: bool = False) -> Run:
-    found = Run.objects.select_related("subject").filter(id=run_id)
-    if caller.confined_to is not None:
-        found = found.filter(subject=caller.confined_to)
-    for run in found.select_for_update(of=["self"], no_key=True) if lock else found:
-        return run
+    for values in map(iter, sql.run(_FIND_AND_LOCK if lock else _FIND, [run_id])):
+        run = rows.take(Run, values)
+        if caller.confined_to in (None, run.subject_id):
+            run.subject = rows.take(Subject, values) if run.subject_id else None
+            return run
     raise _no_such_run(field)
 
 

@@ -7,10 +7,10 @@ from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
 from apps.audit import actors, events
+from apps.core import sql
 from apps.core.errors import Invalid
 from apps.records import passages, policies
 from apps.records.budgets import Allowance, Amount
@@ -99,9 +99,7 @@ def admit(records: Sequence[Record], *, grown_by: int = 0) -> list[Rules]:
 
 
 def _standing(subject_ids: Collection[UUID]) -> tuple[Book, Allowance, dict[UUID, Amount]]:
-    with connection.cursor() as cursor:
-        cursor.execute(_STANDING, [list(subject_ids)])
-        in_force, budget, usage = cursor.fetchone()
+    [(in_force, budget, usage)] = sql.run(_STANDING, [list(subject_ids)])
     used = {UUID(subject_id): Amount(*amounts) for subject_id, *amounts in usage or ()}
     return Book(in_force or ()), Allowance(*budget or ()), used
 

@@ -8,9 +8,7 @@ import os
 from collections.abc import Iterable
 from uuid import UUID, uuid4
 
-from django.db import connections
-
-from apps.core import encoding
+from apps.core import encoding, sql
 from apps.core.errors import Unavailable
 from apps.tenants.context import current_tenant
 from apps.vault import tenant_keys
@@ -18,7 +16,6 @@ from apps.vault.models import DataKey
 from apps.vault.routers import VAULT
 from apps.vault.sealing import KEY_BYTES, Cipher, keyed_hash
 
-# Every request runs this, and the ORM would treble its cost.
 _SELECT = """
     SELECT k.id, k.wrapped, k.name, t.wrapped
     FROM vault_datakey k JOIN vault_tenantkey t ON t.id = k.tenant_id
@@ -56,9 +53,7 @@ class Key(Cipher):
 
 def _select(condition: str, value: object) -> list[Key]:
     tenant_id = current_tenant().id
-    with connections[VAULT].cursor() as cursor:
-        cursor.execute(_SELECT + condition, [tenant_id, value])  # type: ignore[list-item]
-        rows = cursor.fetchall()
+    rows = sql.run(_SELECT + condition, [tenant_id, value], using=VAULT)
     if not rows:
         return []
     tenant_key = tenant_keys.unwrap(tenant_id, rows[0][3])
