@@ -19,8 +19,10 @@ from uuid import UUID
 
 from django.conf import settings
 
+from apps.core import encoding
 from apps.recall import filters
-from apps.recall.index import Entry, Index
+from apps.recall.entries import Entry
+from apps.recall.index import Index
 from apps.recall.ranking import Query, prepare, rank
 from apps.text import embedding
 from apps.text.features import extract
@@ -42,6 +44,11 @@ def features(text: str) -> bytes:
     return extracted.to_bytes()
 
 
+def _document(turn: locomo.Turn) -> bytes:
+    facts = {"category": "general", "origin": "stated", "key": None, "metadata": {}}
+    return encoding.encode(facts | {"content": turn.content, "observed_at": turn.observed_at.isoformat()})
+
+
 def entries(runs: list[list[locomo.Turn]]) -> list[Entry]:
     written = [(run, turn) for turns in runs for run in [new_id()] for turn in turns]
     return [
@@ -50,17 +57,12 @@ def entries(runs: list[list[locomo.Turn]]) -> list[Entry]:
             features=features(turn.content),
             run=run,
             agent="benchmark",
-            category="general",
-            origin="stated",
-            key=None,
-            metadata={},
-            observed_at=turn.observed_at,
+            encoded=_document(turn),
             created_at=NOW,
             expires_at=None,
             stale_at=None,
             position=position,
             categories=(0,),
-            size=0,
             payload=turn.id,
         )
         for position, (run, turn) in enumerate(written)

@@ -4,12 +4,11 @@
         people = seeding.people(1_000)
         seeding.memories(100_000, people)
 
-The rows are real: sealed under their subjects' keys, each with its own run, and served by the API. Only the
+The rows are real: sealed under their subjects' keys, in runs, and served by the API. Only the
 texts and their vectors repeat, and no audit events are written.
 """
 
 import os
-import random
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -28,14 +27,14 @@ TABLES = ("records_run", "records_record", "records_version", "memories_memory")
 
 _STAGE = """
     CREATE TEMPORARY TABLE staged (
-        id uuid, subject uuid, n int, at timestamptz, document bytea, features bytea,
-        run uuid DEFAULT gen_random_uuid()
+        id uuid, subject uuid, n int, at timestamptz, document bytea, features bytea, run uuid, opens_run bool
     ) ON COMMIT DROP
 """
 _RUNS = """
     INSERT INTO records_run (id, subject_id, agent, status, implicit, quarantined, created_at, active_at,
                              finished_at)
-    SELECT run, subject, %(agent)s, 'succeeded', true, false, at, at, at FROM staged
+    SELECT run, subject, %(agent)s, 'succeeded', %(implicit)s, false, at, at, at
+    FROM staged WHERE opens_run
 """
 _RECORD = {
     "id": "staged.id",
@@ -84,6 +83,7 @@ _WHY = (
     "to save time at work",
 )
 _WHEN = ("on the phone", "in a support chat", "at the last renewal", "in a survey")
+TEXTS = tuple(f"Prefers {what} {why}, and said so {when}." for what, why, when in product(_WHAT, _WHY, _WHEN))
 
 
 @contextmanager
@@ -131,10 +131,9 @@ def people(count: int, prefix: str = "person") -> list[Any]:
 
 
 @cache
-def _texts() -> list[tuple[str, Any]]:
+def _embedded(texts: tuple[str, ...]) -> list[tuple[str, Any]]:
     from apps.text import features
 
-    texts = [f"Prefers {what} {why}, and said so {when}." for what, why, when in product(_WHAT, _WHY, _WHEN)]
     return list(zip(texts, features.extract(texts), strict=True))
 
 
@@ -144,9 +143,14 @@ def memories(
     *,
     age: timedelta = timedelta(0),
     category: str = "general",
+    texts: tuple[str, ...] = TEXTS,
+    run_length: int = 1,
     **columns: Any,
 ) -> None:
-    """Warm memories, dealt out in turn, the newest written `age` ago. `columns` overrides `Record`'s."""
+    """Warm memories, dealt out in turn, the newest written `age` ago. `columns` overrides `Record`'s.
+
+    Each subject goes through the texts in order, from a place of its own, with `run_length` of them to a run.
+    """
     from django.db import connection, transaction
     from django.utils import timezone
 
@@ -158,8 +162,10 @@ def memories(
     code, newest = category_code(category), timezone.now() - age
     rules = policies.in_force().rules("memory", code)
     template = Draft(subjects.Whose(), "", category=category).document([]) | {"labels": []}
-    texts = [(encoding.encode(template | {"content": text}), found.to_bytes()) for text, found in _texts()]
-    values = vars(rules) | {"code": code, "agent": AGENT, "model": _texts()[0][1].model} | columns
+    embedded, run_of = _embedded(texts), {}
+    stored = [(encoding.encode(template | {"content": text}), found.to_bytes()) for text, found in embedded]
+    values = vars(rules) | {"code": code, "agent": AGENT, "model": embedded[0][1].model} | columns
+    values["implicit"] = run_length == 1
     record = _RECORD | {name: f"%({name})s" for name in columns}
     insert_records = (
         f"INSERT INTO records_record ({', '.join(record)}) SELECT {', '.join(record.values())}"
@@ -169,16 +175,19 @@ def memories(
         with transaction.atomic(), connection.cursor() as cursor:
             subjects.lock(key.id for key in ring)
             cursor.execute(_STAGE)
-            with cursor.copy(
-                "COPY staged (id, subject, n, at, document, features) FROM STDIN BINARY"
-            ) as copy:
-                copy.set_types(["uuid", "uuid", "int4", "timestamptz", "bytea", "bytea"])
+            with cursor.copy("COPY staged FROM STDIN BINARY") as copy:
+                copy.set_types(["uuid", "uuid", "int4", "timestamptz", "bytea", "bytea", "uuid", "bool"])
                 for number in range(start, min(start + BATCH, count)):
-                    key, id_, (document, features) = ring[number % len(ring)], uuid4(), random.choice(texts)
+                    nth, whose = divmod(number, len(ring))
+                    if opens_run := nth % run_length == 0:
+                        run_of[whose] = uuid4()
+                    key, id_, (document, features) = ring[whose], uuid4(), stored[(whose + nth) % len(stored)]
                     document = key.seal(document, contents.document_context(id_, 1))
                     features = key.seal(features, contents.features_context(id_, 1))
                     at = newest - timedelta(milliseconds=count - number)
-                    copy.write_row((id_, key.id, number - start, at, document, features))
+                    copy.write_row(
+                        (id_, key.id, number - start, at, document, features, run_of[whose], opens_run)
+                    )
             for statement in (_RUNS, insert_records, _VERSIONS, _MEMORIES):
                 cursor.execute(statement, values)
     with connection.cursor() as cursor:

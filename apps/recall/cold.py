@@ -8,7 +8,8 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from apps.recall.index import Entry, Index
+from apps.recall.entries import Entry
+from apps.recall.index import Index
 
 # What Python spends on a stub, its id and its places in the collections.
 _STUB_BYTES = 400

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from apps.recall.index import Entry
+from apps.recall.entries import Entry, Facts
 
 MAX_DEPTH = 64
 
@@ -85,7 +85,8 @@ def _all(parts: list[Predicate]) -> Predicate:
 
 def _reader(field: str, place: str) -> Callable[[Entry], object]:
     if field in _FIELDS:
-        return lambda entry: _MISSING if (value := getattr(entry, field)) is None else value
+        get = operator.attrgetter(f"facts.{field}" if field in Facts._fields else field)
+        return lambda entry: _MISSING if (value := get(entry)) is None else value
     root, *path = field.split(".")
     if root.startswith("$"):
         raise FilterError(f"{place}: unknown operator; conditions are combined with $and, $or and $not.")
@@ -93,7 +94,7 @@ def _reader(field: str, place: str) -> Callable[[Entry], object]:
         raise FilterError(f"{place}: unknown field; use {', '.join(_FIELDS)} or metadata.PATH.")
 
     def read(entry: Entry) -> object:
-        value: object = entry.metadata
+        value: object = entry.facts.metadata
         for step in path:
             if not isinstance(value, dict):
                 return _MISSING

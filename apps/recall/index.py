@@ -6,7 +6,6 @@ together once they are many.
 
 import math
 from collections.abc import Iterable, KeysView, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -15,34 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apps.recall.columns import MAX_ROWS, Column, Postings, Rows, Vectors, as_numbers
+from apps.recall.entries import Entry
 from apps.text import traits
 from apps.text.features import Features
 from apps.text.terms import DIGEST_BYTES
 
-# What an entry costs apart from features and payload: Python's objects, and its share of a view.
+# What an entry costs apart from features and document: Python's objects, and its share of a view.
 _ENTRY_OVERHEAD = 1000
 _NOBODY = bytes(DIGEST_BYTES)
 _RUN_BITS = 2**53 - 1  # As many of a run id's random bits as a float holds exactly.
 
 
-@dataclass(slots=True, repr=False)
-class Entry:
-    id: UUID
-    features: bytes
-    run: UUID
-    agent: str
-    category: str
-    origin: str
-    key: str | None
-    metadata: dict[str, Any]
-    observed_at: datetime | None
-    created_at: datetime
-    expires_at: datetime | None
-    stale_at: datetime | None
-    position: int  # The order of writing within the subject.
-    categories: Sequence[int]  # Digests of its own category and those it inherits.
-    size: int  # Bytes of the payload.
-    payload: Any  # The caller's; handed back untouched.
+def _size(entry: Entry) -> int:
+    return len(entry.encoded) + len(entry.features) + _ENTRY_OVERHEAD
 
 
 def _seconds(times: Iterable[datetime | None], missing: float) -> list[float]:
@@ -62,6 +46,7 @@ class Index:
     def _clear(self) -> None:
         self._row_of: dict[UUID, int] = {}
         self._entry_bytes = 0
+        self._observed_at = Column(np.float64)
         self._category_sets: dict[tuple[int, ...], int] = {}
         self._category_set = Column(np.intp)
         self._expires_at = Column(np.float64)  # A dead row has always been expired.
@@ -73,7 +58,6 @@ class Index:
         self.run = Column(np.int64)
         self.position = Column(np.int64)
         self.stale_at = Column(np.float64)
-        self.observed_at = Column(np.float64)
         self.traits = Column(np.uint8)
         self.speaker = Column(np.uint64)  # The first term, if the text opens with a speaker's name.
         self.length = Column(np.float32)  # In terms.
@@ -122,10 +106,16 @@ class Index:
             visible &= allowed[self._category_set.values]
         return self._order if visible.all() else self._order[visible[self._order]]
 
+    def observed_at(self) -> NDArray[np.float64]:
+        """By row. It lies in the documents, which are decoded only once a query names a date."""
+        unread = self.entries[len(self._observed_at.values) :]
+        self._observed_at.extend(_seconds([entry and entry.facts.observed_at for entry in unread], -math.inf))
+        return self._observed_at.values
+
     def _remove(self, id: UUID) -> None:
         row = self._row_of.pop(id, None)
         if row is not None and (entry := self.entries[row]):
-            self._entry_bytes -= entry.size + len(entry.features) + _ENTRY_OVERHEAD
+            self._entry_bytes -= _size(entry)
             self.entries[row] = None
             self._expires_at.values[row] = -math.inf
 
@@ -136,13 +126,12 @@ class Index:
         rows = np.arange(len(self.entries), len(self.entries) + len(entries))
         self._row_of.update(zip(added, rows.tolist(), strict=True))
         self.entries += entries
-        self._entry_bytes += sum([entry.size + len(entry.features) + _ENTRY_OVERHEAD for entry in entries])
+        self._entry_bytes += sum(map(_size, entries))
 
         sets = self._category_sets
         self._category_set.extend([sets.setdefault(tuple(entry.categories), len(sets)) for entry in entries])
         self._expires_at.extend(_seconds([entry.expires_at for entry in entries], math.inf))
         self.stale_at.extend(_seconds([entry.stale_at for entry in entries], math.inf))
-        self.observed_at.extend(_seconds([entry.observed_at for entry in entries], -math.inf))
         self.run.extend([entry.run.int & _RUN_BITS for entry in entries])
         self.position.extend([entry.position for entry in entries])
         self._put_in_order(rows)

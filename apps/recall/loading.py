@@ -2,48 +2,62 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import datetime
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import F
 
+from apps.core import encoding, sql
 from apps.memories.serving import Served
 from apps.recall.cold import Stub
-from apps.recall.index import Entry
+from apps.recall.entries import Entry
 from apps.records import contents
-from apps.records.models import Removal, Version
+from apps.records.models import Version
 from apps.vault.keys import Key
 
-# Model instances would cost several times what decrypting does.
+# OFFSET 0 keeps the planner to the index: one plan serves a whole subject, and a single change.
 _CHANGED = """
     SELECT r.id, r.hidden, r.version, r.categories, r.position, r.created_at, r.expires_at, r.stale_at,
-           r.tier, v.run_id, v.agent, v.created_at, v.document, v.features
-    FROM records_record r JOIN records_version v ON v.record_id = r.id AND v.number = r.version
+           r.tier, v.*
+    FROM records_record r, LATERAL (
+        SELECT run_id, agent, created_at, document, features FROM records_version
+        WHERE record_id = r.id AND number = r.version OFFSET 0
+    ) v
     WHERE r.subject_id = %s AND r.kind = 'memory' AND r.revision > %s
 """
+_REMOVED = "SELECT unnest(records) FROM records_removal WHERE subject_id = %s AND revision > %s"
 
 
-def entry(served: Served, *, features: bytes, position: int, categories: list[int], size: int) -> Entry:
-    document = served.document
-    observed_at = document["observed_at"]
+def entry(opened: contents.Opened, features: bytes = b"") -> Entry:
+    record, version = opened.record, opened.version
     return Entry(
-        id=served.id,
+        id=record.id,
         features=features,
-        run=served.run,
-        agent=served.agent,
-        category=document["category"],
-        origin=document["origin"],
-        key=document["key"],
-        metadata=document["metadata"],
-        observed_at=observed_at and datetime.fromisoformat(observed_at),
-        created_at=served.created_at,
-        expires_at=served.expires_at,
-        stale_at=served.stale_at,
-        position=position,
-        categories=categories,
-        size=size,
-        payload=served,
+        encoded=encoding.encode(opened.document),
+        run=version.run_id,
+        agent=version.agent,
+        created_at=record.created_at,
+        expires_at=record.expires_at,
+        stale_at=record.stale_at,
+        position=record.position,
+        categories=record.categories,
+        payload=(record.subject_id, version.number, version.created_at, record.tier),
+    )
+
+
+def served(entry: Entry) -> Served:
+    subject_id, number, updated_at, tier = entry.payload
+    return Served(
+        id=entry.id,
+        version=number,
+        subject_id=subject_id,
+        document=entry.document,
+        run=entry.run,
+        agent=entry.agent,
+        created_at=entry.created_at,
+        updated_at=updated_at,
+        expires_at=entry.expires_at,
+        stale_at=entry.stale_at,
+        tier=tier,
     )
 
 
@@ -59,28 +73,23 @@ class Changes:
 def changes_since(key: Key, revision: int | None) -> Changes:
     """With no revision: everything."""
     changes = Changes()
-    with connection.cursor() as cursor:
-        cursor.execute(_CHANGED, [key.id, -1 if revision is None else revision])
-        rows = cursor.fetchall()
-    for row in rows:
+    for row in sql.run(_CHANGED, [key.id, -1 if revision is None else revision]):
         id_, hidden, number, categories, position, created, expires, stale, tier = row[:9]
-        run, agent, updated, sealed_document, sealed_features = row[9:]
-        if hidden or sealed_document is None:
+        run, agent, updated, document, features = row[9:]
+        if hidden or document is None:
             changes.removed.append(id_)
             if not hidden:
                 changes.cold[id_] = Stub(expires, tuple(categories))
             continue
-        document = key.open_json(sealed_document, contents.document_context(id_, number))
-        features = key.open(sealed_features, contents.features_context(id_, number))
-        served = Served(id_, number, key.id, document, run, agent, created, updated, expires, stale, tier)
-        size = len(sealed_document)
+        document = key.open(document, contents.document_context(id_, number))
+        features = key.open(features, contents.features_context(id_, number))
+        rest = (key.id, number, updated, tier)
         changes.entries.append(
-            entry(served, features=features, position=position, categories=categories, size=size)
+            Entry(id_, features, document, run, agent, created, expires, stale, position, categories, rest)
         )
     if revision is not None:
         # Read second: a row that goes in between is then in both lists, and going wins.
-        removals = Removal.objects.filter(subject=key.id, revision__gt=revision)
-        gone = {each for ids in removals.values_list("records", flat=True) for each in ids}
+        gone = {id_ for (id_,) in sql.run(_REMOVED, [key.id, revision])}
         changes.entries = [each for each in changes.entries if each.id not in gone]
         changes.cold = {id_: stub for id_, stub in changes.cold.items() if id_ not in gone}
         changes.removed += gone
@@ -90,18 +99,5 @@ def changes_since(key: Key, revision: int | None) -> Changes:
 def from_packs(key: Key, record_ids: Collection[UUID]) -> list[Entry]:
     """One that has just been hidden or destroyed is left out."""
     current = Version.objects.select_related("record").filter(number=F("record__version"), record__hidden=0)
-    entries = []
-    for each in contents.open_versions(current.filter(record__in=record_ids), [key]):
-        record, features = each.record, contents.open_features(key, each.version)
-        assert features is not None
-        size = len(each.version.document or b"")
-        entries.append(
-            entry(
-                Served.of(each),
-                features=features,
-                position=record.position,
-                categories=record.categories,
-                size=size,
-            )
-        )
-    return entries
+    opened = contents.open_versions(current.filter(record__in=record_ids), [key])
+    return [entry(each, contents.open_features(key, each.version) or b"") for each in opened]

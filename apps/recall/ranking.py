@@ -9,8 +9,9 @@ import numpy as np
 
 from apps.recall import hybrid
 from apps.recall.columns import Mask, Rows, Scores
+from apps.recall.entries import Entry
 from apps.recall.filters import Filter
-from apps.recall.index import Entry, Index
+from apps.recall.index import Index
 from apps.recall.keywords import Keywords
 from apps.recall.query import MODES, Query, prepare
 from apps.recall.view import View

@@ -14,8 +14,8 @@ from apps.core import cursors
 from apps.memories import documents
 from apps.memories.serving import Served
 from apps.recall import cache, loading, ranking
+from apps.recall.entries import Entry
 from apps.recall.filters import Filter
-from apps.recall.index import Entry
 from apps.records import contents, reads, runs, subjects, visibility
 from apps.records.subjects import Whose
 from apps.vault import keys
@@ -109,7 +109,7 @@ def _rank(caller: Caller, request: Search, text: str, results: Results) -> None:
             min_similarity=request.min_similarity,
             limit=end + 1,
         )
-    results.found = [Found(hit.entry.payload, hit.score) for hit in ranked.hits[start:end]]
+    results.found = [Found(loading.served(hit.entry), hit.score) for hit in ranked.hits[start:end]]
     results.degraded = list(ranked.degraded)
     if len(ranked.hits) > end:
         results.next_cursor = cursors.write("ranked", end)
@@ -121,7 +121,7 @@ def _list(caller: Caller, request: Search, results: Results) -> None:
     chunk = LISTING_CHUNK if condition else request.limit + 1
     entries = _newest_first(caller, results.keys, before, chunk)
     page = list(islice(filter(condition.matches, entries) if condition else entries, request.limit + 1))
-    results.found = [Found(each.payload, None) for each in page[: request.limit]]
+    results.found = [Found(loading.served(each), None) for each in page[: request.limit]]
     if len(page) > request.limit:
         last = page[request.limit - 1]
         results.next_cursor = cursors.write("newest", cursors.from_time(last.created_at), last.position)
@@ -135,11 +135,7 @@ def _newest_first(caller: Caller, ring: list[Key], before: list[int], chunk: int
             at = cursors.to_time(before[0])
             page = page.filter(Q(created_at__lt=at) | Q(position__lt=before[1]), created_at__lte=at)
         records = list(page[:chunk])
-        for each in contents.open_current(records, ring):
-            record = each.record
-            yield loading.entry(
-                Served.of(each), features=b"", position=record.position, categories=record.categories, size=0
-            )
+        yield from map(loading.entry, contents.open_current(records, ring))
         if len(records) < chunk:
             return
         before = [cursors.from_time(records[-1].created_at), records[-1].position]

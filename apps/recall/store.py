@@ -15,8 +15,8 @@ from apps.memories.documents import Draft
 from apps.memories.serving import Served
 from apps.memories.store_items import Item
 from apps.recall import search
+from apps.recall.entries import Entry
 from apps.recall.filters import Filter
-from apps.recall.index import Entry
 from apps.recall.store_filters import Test
 from apps.records import changes, contents, policies, reads, subjects, visibility, writing
 from apps.records.invocations import Call
@@ -134,7 +134,7 @@ def _search(
     caller: Caller, whose: Whose, matches: Callable[[Item], bool], query: str | None, limit: int
 ) -> tuple[Key | None, list[Found]]:
     def condition(entry: Entry) -> bool:
-        item = store_items.item_of(entry.payload.document)
+        item = store_items.item_of(entry.document)
         return item is not None and matches(item)
 
     request = search.Search(whose, query, condition=Filter(condition), limit=limit, include_cold=True)

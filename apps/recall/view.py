@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apps.recall.columns import Matches, Rows, Scores
-from apps.recall.index import Entry, Index
+from apps.recall.entries import Entry
+from apps.recall.index import Index
 from apps.recall.layout import Layout, Slots
 from apps.text.embedders import Vectors
 from apps.text.features import quantise
@@ -59,7 +60,7 @@ class View:
             yield index, own, layout.rows[slots[own] - first]
 
     def observed_at(self) -> NDArray[np.float64]:
-        return _joined([index.observed_at.values[layout.rows] for index, layout, _ in self._layouts])
+        return _joined([index.observed_at()[layout.rows] for index, layout, _ in self._layouts])
 
     def matches(self, terms: NDArray[np.uint64]) -> Matches:
         """With slots in the place of rows."""

@@ -90,7 +90,8 @@ class Stage:
         texts = tuple(turn.content for session in self.conversations[0].sessions for turn in session)
         with entered(tenant_named(slug)):
             ring = seeding.people(subjects, prefix)
-            seeding.memories(subjects * each, ring, texts=texts, run_length=20)
+            with seeding.in_bulk():
+                seeding.memories(subjects * each, ring, texts=texts, run_length=20)
         return [key.name for key in ring]
 
     def versions(self) -> dict[str, str]:

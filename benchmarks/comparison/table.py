@@ -37,7 +37,7 @@ class Times(list[float]):
 
 
 def interleaved(calls: Mapping[str, Callable[[T], object]], inputs: Iterable[T]) -> dict[str, Times]:
-    """Each input goes to every call, in a new order, so that noise and cold processor caches hit all alike."""
+    """Each input goes to every call, in a new order, so that noise and cold caches hit all alike."""
     times, chance = {name: Times() for name in calls}, random.Random(0)
     for each in inputs:
         for name in chance.sample(list(calls), len(calls)):

@@ -1,11 +1,13 @@
 """Entries and searches for the tests of ranking, which need no database."""
 
+import json
 from datetime import UTC, datetime
 from functools import cache
 from itertools import count
 from uuid import uuid4
 
-from apps.recall.index import Entry, Index
+from apps.recall.entries import Entry
+from apps.recall.index import Index
 from apps.recall.ranking import prepare, rank
 from apps.text import embedding
 from apps.text.features import extract
@@ -24,23 +26,28 @@ def features_of(text):
     return features
 
 
-def entry(text="", **fields):
+def entry(
+    text="", *, category="general", origin="stated", key=None, metadata=None, observed_at=None, **fields
+):
+    document = {
+        "content": text,
+        "category": category,
+        "origin": origin,
+        "key": key,
+        "metadata": metadata or {},
+    }
+    document["observed_at"] = observed_at and observed_at.isoformat()
     usual = {
         "id": uuid4(),
         "features": fields.get("features") or features_of(text).to_bytes(),
         "run": uuid4(),
         "agent": "support",
-        "category": "general",
-        "origin": "stated",
-        "key": None,
-        "metadata": {},
-        "observed_at": None,
+        "encoded": json.dumps(document).encode(),
         "created_at": NOW,
         "expires_at": None,
         "stale_at": None,
         "position": next(_positions),
         "categories": (1,),
-        "size": len(text),
         "payload": text,
     }
     return Entry(**usual | fields)

@@ -34,7 +34,7 @@ def test_unreadable_features_change_nothing():
 
 
 def test_the_size_counts_payloads_and_does_not_grow_with_rewrites():
-    entries = [entry(fact, size=10_000) for fact in FACTS]
+    entries = [entry(fact, encoded=bytes(10_000)) for fact in FACTS]
     index = indexed(entries)
     first = index.nbytes
     assert first > 10_000 * len(FACTS)

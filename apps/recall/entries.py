@@ -1,0 +1,52 @@
+"""A memory as an index holds it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from apps.core import encoding
+
+
+class Facts(NamedTuple):
+    """The parts of a document that filters and dates go by."""
+
+    category: str
+    origin: str
+    key: str | None
+    metadata: dict[str, Any]
+    observed_at: datetime | None
+
+
+@dataclass(slots=True, repr=False)
+class Entry:
+    """Its document stays encoded: a search serves few, and decoded they take three times the room."""
+
+    id: UUID
+    features: bytes
+    encoded: bytes
+    run: UUID
+    agent: str
+    created_at: datetime
+    expires_at: datetime | None
+    stale_at: datetime | None
+    position: int  # The order of writing within the subject.
+    categories: Sequence[int]  # Digests of its own category and those it inherits.
+    payload: Any  # The caller's; handed back untouched.
+    _facts: Facts | None = field(default=None, compare=False)
+
+    @property
+    def document(self) -> encoding.Document:
+        document: encoding.Document = encoding.decode(self.encoded)
+        return document
+
+    @property
+    def facts(self) -> Facts:
+        if self._facts is None:
+            document = self.document
+            observed_at = document["observed_at"] and datetime.fromisoformat(document["observed_at"])
+            self._facts = Facts(
+                document["category"], document["origin"], document["key"], document["metadata"], observed_at
+            )
+        return self._facts
