@@ -91,6 +91,7 @@ INSTALLED_APPS = SHARED_APPS + TENANT_APPS
 MIDDLEWARE = [
     "memory_platform.middleware.ObservingMiddleware",
     "django.middleware.security.SecurityMiddleware",
+    "memory_platform.middleware.ApiShortcutMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "apps.tenants.middleware.TenantMiddleware",

@@ -1,3 +1,4 @@
+import gc
 import os
 
 from django.core.wsgi import get_wsgi_application
@@ -8,3 +9,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memory_platform.settings")
 
 application = get_wsgi_application()
 embedding.load_in_background()
+
+# Opening an index makes objects by the thousand, and no cycles. By default the collector would walk each of
+# them again and again while they are being made, and all of Django's with them.
+gc.freeze()
+gc.set_threshold(20_000)

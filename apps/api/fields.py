@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from functools import cache
+from typing import Any, Self
 from uuid import UUID
 
 from django.conf import settings
@@ -150,6 +151,17 @@ def page_size(default: int) -> Whole:
 
 class Body(serializers.Serializer[Any]):
     """A JSON object with no unknown member."""
+
+    @classmethod
+    @cache
+    def checker(cls) -> Self:
+        """One for all requests, since making one copies every field. So a body must keep no state."""
+        return cls()
+
+    @classmethod
+    def validated(cls, data: Any) -> dict[str, Any]:
+        body: dict[str, Any] = cls.checker().run_validation([] if data is None else data)
+        return body
 
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):

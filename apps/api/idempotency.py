@@ -6,14 +6,15 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
+from psycopg.types.json import Jsonb
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.access.callers import Caller
 from apps.api.models import Receipt
-from apps.core import encoding, names
+from apps.core import encoding, names, rows, sql
 from apps.core.errors import Conflict, Gone, NotFound
 from apps.jobs import registry
 from apps.jobs.models import Job
@@ -21,6 +22,12 @@ from apps.vault.tenant_keys import lookup_hash
 
 HEADER = "Idempotency-Key"
 KEPT_FOR = timedelta(hours=24)
+
+_FIND = f"SELECT {rows.columns(Receipt)} FROM api_receipt WHERE name = %s"
+_KEEP = """
+    INSERT INTO api_receipt (name, request, result, at) VALUES (%s, %s, %s, %s)
+    ON CONFLICT (name) DO UPDATE SET request = excluded.request, result = excluded.result, at = excluded.at
+"""
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ def once(
     request: Request, caller: Caller, act: Callable[[], Done], rebuild: Callable[[Any], Response]
 ) -> Response:
     """Acts, unless this key has acted before: then `rebuild` makes the first reply from its result."""
-    key = request.headers.get(HEADER)
+    key = request.META.get("HTTP_IDEMPOTENCY_KEY")
     if key is None:
         return act().response
     names.checked(key, HEADER)
@@ -45,14 +52,12 @@ def once(
     sent = [key, request.path, request.query_params.dict(), request.data]
     digest = lookup_hash("request", encoding.canonical(sent))
     with transaction.atomic():
-        with connection.cursor() as cursor:
-            # A retry that overtakes the first try waits here for it.
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int.from_bytes(name[:8], signed=True)])
-        receipt = Receipt.objects.filter(name=name).first() or Receipt(name=name)
-        if receipt.pk is None or receipt.at < timezone.now() - KEPT_FOR:
+        # A retry that overtakes the first try waits here for it.
+        sql.run("SELECT pg_advisory_xact_lock(%s::bigint)", [int.from_bytes(name[:8], signed=True)])
+        receipt = next(iter(rows.select(Receipt, _FIND, [name])), None)
+        if receipt is None or receipt.at < timezone.now() - KEPT_FOR:
             done = act()
-            receipt.request, receipt.result, receipt.at = digest, {"result": done.result}, timezone.now()
-            receipt.save()
+            sql.run(_KEEP, [name, digest, Jsonb({"result": done.result}), timezone.now()])
             return done.response
     if receipt.request != digest:
         raise Conflict("This key was used for another request.", code="idempotency_conflict", field=HEADER)

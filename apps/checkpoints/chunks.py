@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 
 from apps.checkpoints import cutting
 from apps.checkpoints.models import Checkpoint, Chunk
+from apps.core import sql
 from apps.core.errors import Unavailable
 from apps.records import packs
 from apps.vault.keys import Key
@@ -76,9 +77,7 @@ class Chunks:
         added, self._added = self._added, set()
         if not added:
             return []
-        with connection.cursor() as cursor:
-            cursor.execute(_STORED, [self.thread_id, _array(added)])
-            stored = dict(cursor.fetchall())
+        stored = dict(sql.run(_STORED, [self.thread_id, _array(added)]))
         if cold := [name for name, pack_id in stored.items() if pack_id]:
             packs.retrieve([Chunk.objects.filter(thread=self.thread_id, name__in=cold)])
         return [self._row(name) for name in added - stored.keys()]
@@ -87,9 +86,8 @@ class Chunks:
         """Fetches these trees in one statement."""
         if not (wanted := set(roots) - self._nodes.keys()):
             return
-        with connection.cursor() as cursor:
-            cursor.execute(_LOAD, {"thread": self.thread_id, "names": _array(wanted)})
-            rows = [row for row in cursor.fetchall() if row[1] not in self._nodes]
+        found = sql.run(_LOAD, {"thread": self.thread_id, "names": _array(wanted)})
+        rows = [row for row in found if row[1] not in self._nodes]
         cold = packs.load([Chunk(id=id_, name=name, pack_id=pack) for id_, name, _, _, pack in rows if pack])
         unpacked = {each.name: each.data for each in cold}
         for _, name, children, data, _ in rows:
@@ -133,9 +131,9 @@ class Chunks:
 
 def reached_from(checkpoints: QuerySet[Checkpoint]) -> set[int]:
     """The ids of the chunks that these checkpoints need."""
-    sql, parameters = checkpoints.values_list("thread", "chunks").query.sql_with_params()
+    start, parameters = checkpoints.values_list("thread", "chunks").query.sql_with_params()
     with connection.cursor() as cursor:
-        cursor.execute(_REACHED.format(checkpoints=sql), parameters)
+        cursor.execute(_REACHED.format(checkpoints=start), parameters)
         return {chunk_id for (chunk_id,) in cursor.fetchall()}
 
 

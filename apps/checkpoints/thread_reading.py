@@ -55,7 +55,7 @@ def find(caller: Caller, name: str, whose: Whose) -> tuple[Thread, Key] | None:
     """A caller that names a subject is told if the thread is another's, before it can act on that state."""
     named = whose.named or caller.confined_to is not None
     key = subjects.key_for_reading(caller, whose) if named else None
-    thread = next(iter(Thread.objects.filter(name=naming.thread(name))), None)
+    thread = threads.find(name)
     if thread is None:
         return None
     if caller.confined_to is not None and key is not None and key.id != thread.subject_id:

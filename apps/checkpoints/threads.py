@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from apps.access.callers import Caller
@@ -12,7 +12,7 @@ from apps.checkpoints.arrivals import NewState, NewWrites
 from apps.checkpoints.models import Checkpoint, Ended, Thread
 from apps.checkpoints.parts import Part, Step, Stored
 from apps.checkpoints.saving import Entry
-from apps.core import rows
+from apps.core import rows, sql
 from apps.core.errors import Conflict, Gone, Invalid
 from apps.records import contents, subjects, tiers
 from apps.records.invocations import Call
@@ -21,15 +21,20 @@ from apps.records.subjects import Whose
 from apps.vault import keys
 from apps.vault.keys import Key
 
+_NAMED = f"SELECT {rows.columns(Thread)} FROM checkpoints_thread WHERE name = %s"
 _STANDING = """
     SELECT name, id, subject_id FROM checkpoints_thread WHERE name = %s
     UNION ALL
     SELECT name, thread_id, NULL FROM checkpoints_ended WHERE name = ANY(%s)
 """
+# OFFSET 0 keeps the planner to the indexes: the plan is kept while the tables grow.
 _ENTRIES = f"""
     SELECT {rows.columns(Version)}, {rows.columns(Record)}, {rows.columns(Checkpoint)}
-    FROM checkpoints_checkpoint JOIN records_record ON id = record_id JOIN records_version USING (record_id)
-    WHERE name = ANY(%s) ORDER BY number
+    FROM unnest(%s::bytea[]) wanted,
+        LATERAL (SELECT * FROM checkpoints_checkpoint WHERE name = wanted OFFSET 0) checkpoints_checkpoint,
+        LATERAL (SELECT * FROM records_record WHERE id = record_id OFFSET 0) records_record,
+        LATERAL (SELECT * FROM records_version WHERE record_id = records_record.id OFFSET 0) records_version
+    ORDER BY number
 """
 
 
@@ -52,6 +57,10 @@ def save(
         writer.batch.save()
 
 
+def find(name: str) -> Thread | None:
+    return next(iter(rows.select(Thread, _NAMED, [naming.thread(name)])), None)
+
+
 def require_owner(subject_id: UUID, key: Key | None) -> None:
     if key is None or key.id != subject_id:
         raise Conflict("The thread belongs to another subject.", code="other_subject", field="subject")
@@ -63,7 +72,7 @@ def _key(
     """Only a write that can start a thread makes a subject, or a late one would restore an erased name."""
     named = whose.named or caller.confined_to is not None
     key = subjects.key_for_reading(caller, whose) if named else None
-    if key is None and (found := Thread.objects.filter(name=naming.thread(thread)).first()):
+    if key is None and (found := find(thread)):
         key = None if named else keys.fetch(found.subject_id)
         require_owner(found.subject_id, key)
     if key is not None:
@@ -133,9 +142,7 @@ class _Writer:
         """The thread's id, and for each name that has ended, the thread that it was in."""
         name = naming.thread(self.thread)
         writer = naming.run_in_thread(name, run_id)
-        with connection.cursor() as cursor:
-            cursor.execute(_STANDING, [name, [writer, *self.names.values()]])
-            found = {row[0]: row[1:] for row in cursor.fetchall()}
+        found = {row[0]: row[1:] for row in sql.run(_STANDING, [name, [writer, *self.names.values()]])}
         if name not in found:
             # Another subject, under another lock, may be starting a thread of this name just now.
             made, _ = Thread.objects.get_or_create(name=name, defaults={"subject_id": self.key.id})
@@ -149,14 +156,12 @@ class _Writer:
     def _load(self) -> dict[bytes | None, Entry]:
         entries: dict[bytes | None, Entry] = {}
         versions = []
-        with connection.cursor() as cursor:
-            cursor.execute(_ENTRIES, [list(self.names.values())])
-            for values in map(iter, cursor.fetchall()):
-                version, record = rows.take(Version, values), rows.take(Record, values)
-                checkpoint = rows.take(Checkpoint, values)
-                version.record = checkpoint.record = record
-                entries.setdefault(checkpoint.name, Entry(checkpoint))
-                versions.append(version)
+        for values in map(iter, sql.run(_ENTRIES, [list(self.names.values())])):
+            version, record = rows.take(Version, values), rows.take(Record, values)
+            checkpoint = rows.take(Checkpoint, values)
+            version.record = checkpoint.record = record
+            entries.setdefault(checkpoint.name, Entry(checkpoint))
+            versions.append(version)
         if not all(self._is_live(each.record) for each in entries.values()):
             raise _gone()
         if cold := [each.record.id for each in entries.values() if each.record.tier == Tier.COLD]:

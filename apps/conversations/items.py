@@ -13,7 +13,7 @@ from apps.access.callers import Caller
 from apps.audit import events
 from apps.conversations import sessions, summaries
 from apps.conversations.models import KIND, Item, Session
-from apps.core import cursors
+from apps.core import cursors, rows
 from apps.core.encoding import Document
 from apps.core.errors import NotFound
 from apps.records import contents, copies, reads, runs, visibility, writing
@@ -48,9 +48,7 @@ def append(caller: Caller, session_id: UUID, sent: Sequence[Document], run_id: U
             versions.append(version)
         records = [each.record for each in items]
         writing.admit(records)
-        Record.objects.bulk_create(records)
-        Version.objects.bulk_create(versions)
-        Item.objects.bulk_create(items)
+        rows.execute([rows.upsert(each) for each in (records, versions, items)])
         copies.keep(zip(records, versions, strict=True), epoch=caller.epoch)
         _advance(session, items[-1].seq)
         ids = [record.id for record in records]

@@ -5,7 +5,7 @@ together once they are many.
 """
 
 import math
-from collections.abc import Iterable, KeysView, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -44,7 +44,7 @@ class Index:
         self._clear()
 
     def _clear(self) -> None:
-        self._row_of: dict[UUID, int] = {}
+        self._row_of: dict[int, int] = {}  # By `id.int`, which hashes several times faster than the id.
         self._entry_bytes = 0
         self._observed_at = Column(np.float64)
         self._category_sets: dict[tuple[int, ...], int] = {}
@@ -71,11 +71,11 @@ class Index:
     def __len__(self) -> int:
         return len(self._row_of)
 
-    def ids(self) -> KeysView[UUID]:
-        return self._row_of.keys()
+    def ids(self) -> set[UUID]:
+        return {entry.id for entry in self.entries if entry}
 
     def get(self, id: UUID) -> Entry | None:
-        row = self._row_of.get(id)
+        row = self._row_of.get(id.int)
         return None if row is None else self.entries[row]
 
     @property
@@ -85,15 +85,15 @@ class Index:
 
     def update(self, entries: Iterable[Entry] = (), removed_ids: Iterable[UUID] = ()) -> None:
         """Remove, then add or replace. If an entry's features are unreadable, nothing changes."""
-        added = {entry.id: entry for entry in entries}
+        added = {entry.id.int: entry for entry in entries}
         features = [Features.from_bytes(entry.features) for entry in added.values()]
         if len(self.entries) + len(added) > MAX_ROWS:
             raise ValueError(f"An index holds at most {MAX_ROWS} memories.")
         if self._row_of:
-            for id in (*removed_ids, *added):
+            for id in (*(each.int for each in removed_ids), *added):
                 self._remove(id)
         if len(self.entries) > len(self) * 1.25:
-            living = {id: entry for id in self._row_of if (entry := self.get(id))}
+            living = {entry.id.int: entry for entry in self.entries if entry}
             self._clear()
             self._append(living, [Features.from_bytes(entry.features) for entry in living.values()])
         self._append(added, features)
@@ -112,14 +112,14 @@ class Index:
         self._observed_at.extend(_seconds([entry and entry.facts.observed_at for entry in unread], -math.inf))
         return self._observed_at.values
 
-    def _remove(self, id: UUID) -> None:
+    def _remove(self, id: int) -> None:
         row = self._row_of.pop(id, None)
         if row is not None and (entry := self.entries[row]):
             self._entry_bytes -= _size(entry)
             self.entries[row] = None
             self._expires_at.values[row] = -math.inf
 
-    def _append(self, added: dict[UUID, Entry], features: list[Features]) -> None:
+    def _append(self, added: dict[int, Entry], features: list[Features]) -> None:
         if not added:
             return
         entries = list(added.values())

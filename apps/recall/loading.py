@@ -81,8 +81,7 @@ def changes_since(key: Key, revision: int | None) -> Changes:
             if not hidden:
                 changes.cold[id_] = Stub(expires, tuple(categories))
             continue
-        document = key.open(document, contents.document_context(id_, number))
-        features = key.open(features, contents.features_context(id_, number))
+        document, features = contents.open_bytes(key, id_, number, document, features)
         rest = (key.id, number, updated, tier)
         changes.entries.append(
             Entry(id_, features, document, run, agent, created, expires, stale, position, categories, rest)

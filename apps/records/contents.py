@@ -46,6 +46,14 @@ def open_features(key: Key, version: Version) -> bytes | None:
     )
 
 
+def open_bytes(
+    key: Key, record_id: UUID, number: int, document: bytes, features: bytes
+) -> tuple[bytes, bytes]:
+    """Both parts of a version, the document still encoded. An index opens thousands of them at a time."""
+    place = record_id.bytes + number.to_bytes(4)
+    return key.open(document, b"document" + place), key.open(features, b"features" + place)
+
+
 def open_versions(versions: Iterable[Version], known: Iterable[Key] = ()) -> list[Opened]:
     """Opens versions, in order, whose `record` is loaded. Keys that the caller does not bring are fetched.
 

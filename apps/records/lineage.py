@@ -46,7 +46,9 @@ class Contribution:
 
 def owners(caller: Caller, record_ids: Collection[UUID]) -> list[UUID]:
     """The subjects that a write deriving from these records must lock."""
-    found = Record.objects.filter(id__in=record_ids) if record_ids else Record.objects.none()
+    if not record_ids:
+        return []
+    found = Record.objects.filter(id__in=record_ids)
     if caller.confined_to is not None:
         found = found.filter(subject__in=[caller.confined_to, shared_id()])
     return list(found.values_list("subject", flat=True).distinct())

@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from apps.records.models import Policy, Record
+from apps.core import sql
+from apps.records.models import Record
 
 #: What a policy stores: a period as seconds, a count, or the action for a label as `on_LABEL`.
 Settings = dict[str, Any]
@@ -101,7 +102,7 @@ class Book:
 
 def in_force() -> Book:
     """A change waits for every lock on a subject, so what this returns under one holds until it ends."""
-    return Book(Policy.objects.filter(superseded_at=None).values_list("kind", "category", "rules"))
+    return Book(sql.run("SELECT kind, category, rules FROM records_policy WHERE superseded_at IS NULL"))
 
 
 def after(start: datetime, period: timedelta | None) -> datetime | None:

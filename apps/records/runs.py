@@ -129,7 +129,9 @@ def for_writing(caller: Caller, run_id: UUID | None, subject_id: UUID) -> Run:
 
 def owners(run_ids: Collection[UUID]) -> list[UUID]:
     """The subjects of these runs, which a write locks too: their erasure must not pass it unseen."""
-    found = Run.objects.filter(id__in=run_ids, subject__isnull=False) if run_ids else Run.objects.none()
+    if not run_ids:
+        return []
+    found = Run.objects.filter(id__in=run_ids, subject__isnull=False)
     return list(found.values_list("subject", flat=True))
 
 

@@ -94,6 +94,8 @@ class Mem0:
             }
         )
         self._memory.embedding_model = _Mem0Embedder()
+        # Or the first search would make this table from several threads at once.
+        self._memory.entity_store.list(top_k=1)
         if spacy_models.get_nlp_full() is None:
             raise SystemExit("mem0 found no spaCy model, and would search without keywords.")
 

@@ -169,7 +169,7 @@ def test_a_filter_never_starves_the_results(mode):
     far = [entry(f"The van that took the coffee has {n} wheels", metadata={"n": n}) for n in range(10)]
     condition = filters.parse({"metadata.n": {"$gte": 0}}, max_conditions=1)
     hits = ranked(indexed(far + near), "loves strong coffee", mode, condition=condition).hits
-    assert sorted(hit.entry.metadata["n"] for hit in hits) == list(range(10))
+    assert sorted(hit.entry.facts.metadata["n"] for hit in hits) == list(range(10))
 
 
 @every_mode

@@ -54,10 +54,8 @@ class Route(APIView):
 
     def body(self, shape: type[fields.Body]) -> dict[str, Any]:
         """The validated body. Its `run` may also have come as `?run=`."""
-        serializer = shape(data=self.request.data)
-        serializer.is_valid(raise_exception=True)
-        body: dict[str, Any] = serializer.validated_data
-        if "run" in serializer.fields:
+        body = shape.validated(self.request.data)
+        if "run" in shape.checker().fields:
             body["run"] = self.run(body.get("run"))
         return body
 
