@@ -77,7 +77,7 @@ class Chunks:
         added, self._added = self._added, set()
         if not added:
             return []
-        stored = dict(sql.run(_STORED, [self.thread_id, _array(added)]))
+        stored = {row[0]: row[1] for row in sql.run(_STORED, [self.thread_id, _array(added)])}
         if cold := [name for name, pack_id in stored.items() if pack_id]:
             packs.retrieve([Chunk.objects.filter(thread=self.thread_id, name__in=cold)])
         return [self._row(name) for name in added - stored.keys()]

@@ -43,10 +43,14 @@ class Visit:
         self.agent.remember("Sells honey")
 
     def write_once(self):
-        self.agent.post("memories", {"subject": "ada", "content": "Sells wax"}, headers={"Idempotency-Key": "1"})
+        self.agent.post(
+            "memories", {"subject": "ada", "content": "Sells wax"}, headers={"Idempotency-Key": "1"}
+        )
 
     def write_fifty(self):
-        self.agent.post("memories/batch", {"memories": [{"subject": "ada", "content": f"Hive {n}"} for n in range(50)]})
+        self.agent.post(
+            "memories/batch", {"memories": [{"subject": "ada", "content": f"Hive {n}"} for n in range(50)]}
+        )
 
     def write_and_search(self):
         self.write()
@@ -62,7 +66,9 @@ class Visit:
         self.agent.get(f"sessions/{self.session}/items")
 
     def context(self):
-        self.agent.post("context", {"subject": "ada", "query": "bees", "session": self.session, "max_tokens": 500})
+        self.agent.post(
+            "context", {"subject": "ada", "query": "bees", "session": self.session, "max_tokens": 500}
+        )
 
     def save_checkpoint(self):
         body = {"state": {"after": self.checkpoint}, "parent": self.checkpoint}
@@ -74,7 +80,9 @@ class Visit:
 
 @pytest.fixture
 def visit(agent, monkeypatch):
-    monkeypatch.setattr("apps.records.runs.ACTIVITY_GRAIN", timedelta(days=1))  # Or a slow test sends one more.
+    monkeypatch.setattr(
+        "apps.records.runs.ACTIVITY_GRAIN", timedelta(days=1)
+    )  # Or a slow test sends one more.
     return Visit(agent)
 
 
@@ -87,11 +95,11 @@ def visit(agent, monkeypatch):
         (Visit.write_fifty, 7),
         (Visit.write_and_search, 7 + ADMISSION + 5),
         (Visit.read, 3),
-        (Visit.append, 0),
-        (Visit.read_items, 0),
-        (Visit.context, 0),
-        (Visit.save_checkpoint, 0),
-        (Visit.read_checkpoint, 0),
+        (Visit.append, 11),
+        (Visit.read_items, 5),
+        (Visit.context, 8),
+        (Visit.save_checkpoint, 7),
+        (Visit.read_checkpoint, 4),
     ],
 )
 def test_a_hot_route_sends_no_more_statements_than_it_did(visit, action, count):

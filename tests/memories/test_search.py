@@ -137,3 +137,22 @@ def test_the_cache_is_bounded_in_bytes_and_in_age(agent, configure, later):
     later(hours=1)
     cache.indexes.drop_idle()
     assert bob not in cache.indexes
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+def test_order_numbers_addresses_and_codes_are_told_from_their_near_misses(agent, mode):
+    kinds = {
+        "Complained about order {}.": ["ORD-2027-48213", "ORD-2027-48231", "ORD-2026-48213"],
+        "Can be reached at {}, mornings only.": [
+            "jo.lee@example.org",
+            "jo.lee@example.com",
+            "jo@example.org",
+        ],
+        "The till showed ({}) twice.": ["ERR_0x7F3A", "ERR_0x7F3B", "X7F3A"],
+    }
+    written = {code: text.format(code) for text, codes in kinds.items() for code in codes}
+    remember_all(agent, [{"content": content} for content in written.values()])
+
+    for code, content in written.items():
+        assert agent.recall(f"what about {code.swapcase()}?", mode=mode)[0] == content
+    assert agent.recall("ord202748213", mode=mode)[0] == written["ORD-2027-48213"]
