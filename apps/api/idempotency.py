@@ -57,7 +57,7 @@ def once(
         receipt = next(iter(rows.select(Receipt, _FIND, [name])), None)
         if receipt is None or receipt.at < timezone.now() - KEPT_FOR:
             done = act()
-            sql.run(_KEEP, [name, digest, Jsonb({"result": done.result}), timezone.now()])
+            keep_receipt(name, digest, done.result)
             return done.response
     if receipt.request != digest:
         raise Conflict("This key was used for another request.", code="idempotency_conflict", field=HEADER)
@@ -65,6 +65,10 @@ def once(
         return rebuild(receipt.result["result"])
     except NotFound:
         raise Gone("The first request succeeded, and what it wrote is gone since.", code="gone") from None
+
+
+def keep_receipt(name: bytes, request: bytes, result: Any) -> None:
+    sql.run(_KEEP, [name, request, Jsonb({"result": result}), timezone.now()])
 
 
 def no_content(result: Any) -> Response:

@@ -10,10 +10,18 @@ from apps.checkpoints.chunks import ChunkMissing
 from apps.checkpoints.models import Checkpoint
 from apps.checkpoints.parts import Part
 from apps.checkpoints.saving import Entry
+from apps.core import rows
 from apps.records import contents, visibility
+from apps.records.models import Version
 from apps.vault.keys import Key
 
 T = TypeVar("T")
+
+_VERSIONS = f"""
+    SELECT {rows.columns(Version)} FROM unnest(%s::uuid[]) wanted,
+        LATERAL (SELECT * FROM records_version WHERE record_id = wanted OFFSET 0) records_version
+    ORDER BY number
+"""
 
 
 def visible(caller: Caller) -> QuerySet[Checkpoint]:
@@ -26,7 +34,10 @@ def opened(checkpoints: Sequence[Checkpoint], key: Key) -> list[Entry]:
     """One that has just been destroyed is left out."""
     entries = {each.record_id: Entry(each) for each in checkpoints}
     if entries:
-        for each in contents.open_versions(contents.versions_of(list(entries)).order_by("number"), [key]):
+        versions = rows.select(Version, _VERSIONS, [list(entries)])
+        for version in versions:
+            version.record = entries[version.record_id].record
+        for each in contents.open_versions(versions, [key]):
             entries[each.record.id].parts.append(Part.of(each.document))
     return [entry for entry in entries.values() if entry.parts]
 

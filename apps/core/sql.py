@@ -5,7 +5,9 @@ are written out, and prepared once on each connection. PostgreSQL plans a prepar
 the search path differs, so it never reaches another tenant's tables.
 """
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -13,12 +15,27 @@ from django.db import DEFAULT_DB_ALIAS, connections
 Parameters = Sequence[Any] | Mapping[str, Any]
 Row = tuple[Any, ...]
 
+_PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?s")
+
 
 def run(
     statement: str, parameters: Parameters = (), *, using: str = DEFAULT_DB_ALIAS, **options: bool
 ) -> list[Row]:
     """The rows, if it returns any. `options` are those of the backend's `prepared_cursor`."""
+    numbered, names = _numbered(statement)
+    values = [parameters[name] for name in names] if isinstance(parameters, Mapping) else parameters
     connection = cast(Any, connections[using])
     with connection.prepared_cursor(**options) as cursor:
-        cursor.execute(statement, parameters)
+        cursor.execute(numbered, values)
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+@lru_cache(maxsize=512)
+def _numbered(statement: str) -> tuple[str, list[str]]:
+    """With `$1` for the first `%s` or `%(name)s`. psycopg remembers this for short statements only."""
+    numbers: dict[str, int] = {}
+
+    def number(found: re.Match[str]) -> str:
+        return f"${numbers.setdefault(found[1] or str(found.start()), len(numbers) + 1)}"
+
+    return _PLACEHOLDER.sub(number, statement), list(numbers)

@@ -106,16 +106,17 @@ class _Batch:
 
     def write(self) -> list[Written]:
         written = [self._write_one(place, each) for place, each in enumerate(self.prepared)]
-        self._insert()
-        Source.objects.bulk_create(self.sources)
-        Mention.objects.bulk_create(self.mentions, ignore_conflicts=True)
         logged = defaultdict(list)
         for each, result in zip(self.prepared, written, strict=True):
             logged[result.effect, each.key.id, self._run(each).id].append(result.memory.record.id)
-        for (effect, subject_id, run_id), ids in logged.items():
-            events.log(
-                f"memory.{effect}", actor=self.caller.actor, subject=subject_id, run=run_id, records=ids
-            )
+        audit = [
+            events.statement(f"memory.{effect}", self.caller.actor, subject_id, run_id, ids, {})
+            for (effect, subject_id, run_id), ids in logged.items()
+        ]
+        rows.execute([*self._inserts(), *audit])
+        if self.sources or self.mentions:
+            Source.objects.bulk_create(self.sources)
+            Mention.objects.bulk_create(self.mentions, ignore_conflicts=True)
         copies.keep([(each.memory.record, each.memory.version) for each in written], epoch=self.caller.epoch)
         return written
 
@@ -161,7 +162,7 @@ class _Batch:
         if memory is None:
             return Written(self._create(place, each), "created")
         if memory._state.adding:
-            self._insert()
+            rows.execute(self._inserts())
         memory.record.ttl_at = writing.deadline(each.draft.ttl_seconds)
         if memory.keyed:
             return Written(self._update(memory, each), "updated")
@@ -218,10 +219,10 @@ class _Batch:
         ]
         self.mentions += [Mention(record=record, subject_id=other) for other in each.about]
 
-    def _insert(self) -> None:
-        if not self.unsaved:
-            return
-        records = [memory.record for memory, _ in self.unsaved]
+    def _inserts(self) -> list[rows.Statement]:
+        unsaved, self.unsaved = self.unsaved, []
+        if not unsaved:
+            return []
+        records = [memory.record for memory, _ in unsaved]
         writing.admit(records)
-        rows.execute([rows.upsert(each) for each in (records, *zip(*self.unsaved, strict=True))])
-        self.unsaved = []
+        return [rows.upsert(each) for each in (records, *zip(*unsaved, strict=True))]

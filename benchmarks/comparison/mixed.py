@@ -15,7 +15,7 @@ from benchmarks.comparison.stage import Stage
 from benchmarks.comparison.table import Row, Times
 
 CLIENTS = 16
-SECONDS = 90
+SECONDS = 60
 MOST_P99 = 5
 MOST_MEGABYTES = 500
 
@@ -63,6 +63,8 @@ class Load:
 
 
 def mixed(stage: Stage) -> Iterator[Row]:
+    scale.crowd(stage, 1_000_000)
+    stage.restart()  # So that the memory of the web process is that of this work alone.
     load, web, megabytes = Load(stage), psutil.Process(stage.up.pid("web")), 0.0
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients = [pool.submit(load.client, number) for number in range(CLIENTS)]

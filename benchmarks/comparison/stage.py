@@ -49,6 +49,10 @@ class Stage:
             closing.callback(connections.close_all)
             yield cls(up, conversations, scale, closing)
 
+    def restart(self) -> None:
+        connections.close_all()
+        self.up.restart()
+
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), 2)
 

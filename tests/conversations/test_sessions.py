@@ -1,6 +1,5 @@
 import pytest
 
-from apps.api.models import Receipt
 from apps.conversations.models import Pop, Session
 from apps.jobs import registry
 from apps.records.models import Record
@@ -175,7 +174,7 @@ def test_a_crash_between_the_journal_and_the_receipt_pops_one_item(agent, monkey
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Receipt, "save", crash)
+        patch.setattr("apps.api.idempotency.keep_receipt", crash)
         chat.pop("k")
     assert not Pop.objects.exists()
     assert chat.pop("k") == {"item": said("second")}

@@ -20,11 +20,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return super().get_connection_params() | {"prepare_threshold": 0}
 
     def prepared_cursor(self) -> CursorWrapper:
-        """Binds in the server, keeps each statement's plan, and gets its results in binary."""
+        """Binds `$1` and so on in the server, keeps each statement's plan, and gets results in binary."""
         self.close_if_health_check_failed()
         self.ensure_connection()
         with self.wrap_database_errors:
-            cursor = psycopg.Cursor(self.connection)
+            cursor = psycopg.RawCursor(self.connection)
         cursor.format = psycopg.pq.Format.BINARY
         return self._prepare_cursor(cursor)  # type: ignore[attr-defined, no-any-return]
 
