@@ -76,11 +76,17 @@ def correct(
     return Correction(current.document["content"], content, record.version, flagged)
 
 
+def is_lost(entry: entries.Entry) -> bool:
+    """Whether a restore has kept the memory and lost the version that this correction wrote."""
+    written = Version.objects.filter(record__in=entry.records)
+    return written.exists() and not written.filter(run=entry.detail["by_run"]).exists()
+
+
 @entries.applies("memory.corrected")
 def _corrected(entry: entries.Entry) -> None:
     Memory.objects.filter(record__in=entry.records).update(corrected=True)
     changes.update(entry.detail["flagged"], stale_at=entry.at, review_at=entry.at)
-    if not Version.objects.filter(record__in=entry.records, run=entry.detail["by_run"]).exists():
-        # A restore has lost the new text, and the journal holds none: the wrong one must not be served.
+    if is_lost(entry):
+        # The journal holds no text to put back, and the wrong one must not be served.
         restricted = F("hidden").bitor(int(Hidden.RESTRICTED))
         changes.update(entry.records, hidden=restricted, stale_at=entry.at, review_at=entry.at)

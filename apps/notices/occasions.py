@@ -41,7 +41,9 @@ def _restriction(entry: entries.Entry) -> None:
 @entries.follows("restriction.lifted")
 def _lifting(entry: entries.Entry) -> None:
     """The entry lists only what no other restriction covers."""
-    lifted = Restriction.objects.get(id=entry.detail["restriction"])
+    lifted = Restriction.objects.filter(id=entry.detail["restriction"]).first()
+    if lifted is None:
+        return  # It stood for a correction that an earlier restore lost, and this backup has.
     owner = Record.objects.filter(id__in=lifted.records[:1]).values_list("subject", flat=True).first()
     subjects = list(map(UUID, entry.detail["subjects"]))
     _announce(

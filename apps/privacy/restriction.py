@@ -1,13 +1,14 @@
 """Restricting processing: agents lose the data and what was derived from it, and none of it expires."""
 
 from collections.abc import Collection
-from uuid import UUID, uuid4
+from uuid import UUID, uuid4, uuid5
 
 from django.db.models import F, QuerySet
 
 from apps.audit.actors import Actor
 from apps.core.errors import Conflict, NotFound
 from apps.journal import entries, journal
+from apps.memories import corrections
 from apps.privacy import matches
 from apps.privacy.models import Restriction
 from apps.records import changes, lineage, subjects
@@ -86,11 +87,25 @@ def _placed(entry: entries.Entry) -> None:
     changes.update(entry.records, hidden=F("hidden").bitor(int(Hidden.RESTRICTED)))
 
 
+@entries.follows("memory.corrected")
+def _list_lost_correction(entry: entries.Entry) -> None:
+    """As a restriction of its own, staff can find it and lift it, and lifting another does not end it."""
+    if corrections.is_lost(entry):
+        covered = {"subjects": [], "records": entry.records}
+        Restriction.objects.get_or_create(
+            id=uuid5(entry.records[0], str(entry.number)),
+            defaults=covered | {"placed_by": entry.actor, "placed_at": entry.at},
+        )
+
+
 @entries.applies("restriction.lifted")
 def _lifted(entry: entries.Entry) -> None:
     Restriction.objects.filter(id=entry.detail["restriction"]).update(lifted_at=entry.at)
     _set_subjects(entry, restricted=False)
-    changes.update(entry.records, hidden=F("hidden").bitand(~int(Hidden.RESTRICTED)))
+    # In a replay, a lost correction may cover what nothing else did when the entry was made.
+    covered = in_force().filter(records__overlap=entry.records).values_list("records", flat=True)
+    free = set(entry.records).difference(*covered)
+    changes.update(free, hidden=F("hidden").bitand(~int(Hidden.RESTRICTED)))
 
 
 def _set_subjects(entry: entries.Entry, *, restricted: bool) -> None:

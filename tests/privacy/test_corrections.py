@@ -5,6 +5,7 @@ import pytest
 from apps.audit.actors import COMMAND_LINE
 from apps.core.errors import Conflict
 from apps.memories import corrections
+from apps.privacy import restriction
 from tests.support.databases import Snapshot
 
 
@@ -51,3 +52,29 @@ def test_a_memory_whose_correction_a_restore_lost_is_not_served(agent):
     correct(wrong)
     backup.restore()
     agent.get(f"memories/{wrong['id']}", status=404)
+
+
+def lift_the_only_restriction():
+    restriction.lift(actor=COMMAND_LINE, restriction_id=restriction.in_force().get().id)
+
+
+def test_a_lost_correction_outlasts_the_restriction_that_was_lifted_after_it(agent):
+    wrong = agent.remember("Has missed payments")
+    older = Snapshot("default")
+    restriction.restrict_record(actor=COMMAND_LINE, record_id=UUID(wrong["id"]))
+    correct(wrong)
+    lift_the_only_restriction()
+    newer = Snapshot("default")
+
+    older.restore()
+
+    assert agent.recall() == []
+    correct(wrong)
+    lift_the_only_restriction()
+    assert agent.recall() == ["Pays on time"]
+
+    newer.restore()  # It never had the restriction that was lifted last, and lacks the second correction.
+
+    assert agent.recall() == []
+    lift_the_only_restriction()
+    assert agent.recall() == ["Pays on time"]
