@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
@@ -15,6 +16,7 @@ from apps.privacy import certification, erasure, exports, matches, queueing, sca
 from apps.privacy.models import EXPORTING, Request, Step, Type
 from apps.records import packs
 from apps.records.models import Pack, Version
+from apps.records.pack_store import PackDamaged, PackMissing
 
 Counts = Iterator[Mapping[str, int]]
 
@@ -132,8 +134,10 @@ def _verify(job: Job) -> Counts:
 def _certify(job: Job) -> Counts:
     # A cold pack keeps what has left it until it is rewritten.
     for pack in Pack.objects.filter(untidy=True):
-        if not packs.tidy(pack):
-            raise Unavailable("Cold storage cannot be cleaned while it is backed up.", code="backup_running")
+        # A ruined one cannot be, and must not stop every erasure. The scan has declared its records.
+        with suppress(PackDamaged, PackMissing):
+            if not packs.tidy(pack):
+                raise Unavailable("Cold storage cannot be cleaned during a backup.", code="backup_running")
     siblings.close_with(list(_batch(job)))
     yield from _each(job, certification.certify)
 

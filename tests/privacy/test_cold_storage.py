@@ -1,0 +1,51 @@
+"""What a certificate waits for in cold storage, and what it does not."""
+
+from pathlib import Path
+
+import pytest
+
+from apps.core.errors import Unavailable
+from apps.records import packs
+from tests.privacy.traces import places_with
+from tests.retention.support import pack_files, policy
+from tests.support.background import run_pass, work
+
+ADDRESS = "quorvex@example.com"
+
+
+@pytest.fixture
+def freeze(later):
+    policy(warm_after="1d", cold_after="2d")
+
+    def run():
+        later(days=3)
+        run_pass("tiers")
+
+    return run
+
+
+def test_no_certificate_is_signed_while_a_pack_still_has_a_mention(agent, desk, freeze, later, monkeypatch):
+    agent.remember(f"Knows {ADDRESS}", "bob")
+    agent.remember("Likes tea", "bob")
+    freeze()
+    case = desk.scope(email=ADDRESS)
+    case.approve()
+    with monkeypatch.context() as during_a_backup, pytest.raises(Unavailable):
+        during_a_backup.setattr(packs, "_advisory", lambda function: False)
+        work()
+    assert case["state"] == "executing" and "pack" in places_with(ADDRESS)
+    later(hours=1)
+    work()
+    assert (case["outcome"], places_with(ADDRESS)) == ("full", set())
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"MPK1")], ids=["lost", "cut"])
+def test_someone_else_s_ruined_pack_is_declared_and_holds_up_no_certificate(agent, desk, freeze, harm):
+    deleted = agent.remember("Likes tea", "bob")
+    agent.remember("Likes jam", "bob")
+    freeze()
+    harm(*pack_files())
+    agent.delete(f"memories/{deleted['id']}")
+    agent.remember("Secret")
+    certificate = desk.erase(id="ada").certificate
+    assert (certificate["outcome"], certificate["not_searched"]["unreadable_records"]) == ("partial", 1)
