@@ -17,11 +17,12 @@ from apps.audit import actors, events
 from apps.audit.actors import Actor
 from apps.core.encoding import Document
 from apps.core.errors import Conflict, Invalid, NotFound
-from apps.journal import journal
+from apps.journal import entries, journal
 from apps.memories.documents import Origin
 from apps.privacy import queueing, spelling
 from apps.privacy.models import ExportItem, Request, State, Step, Type
 from apps.records import asides, contents, holds, kinds, reads
+from apps.records.destruction import Reason
 from apps.records.models import Hold, Read, Record
 from apps.records.passages import Span
 from apps.vault import keys
@@ -54,6 +55,13 @@ class Copies(asides.Aside[ExportItem]):
 
 copies = Copies()
 asides.register(copies)
+
+
+@entries.follows("records.destroyed")
+def _drop_erased(entry: entries.Entry) -> None:
+    """What was derived from an erased person need not name them, so no scan would find its copy."""
+    if entry.detail["reason"] == Reason.ERASED:
+        ExportItem.objects.filter(original__in=entry.records).delete()
 
 
 def items(request: Request) -> QuerySet[ExportItem]:

@@ -115,3 +115,14 @@ def test_an_export_is_destroyed_when_its_time_is_up(agent, desk, later):
     run_pass("requests")
     desk.clerk.get(f"{case.path}/export", status=404)
     assert "privacy_exportitem" not in places_with("xanthophobia")
+
+
+def test_a_record_that_an_erasure_destroys_leaves_its_owner_s_export(agent, desk):
+    source = agent.remember("Has asthma")
+    derived = agent.remember("His sister has asthma", "bob", derived_from=[source["id"]])
+    agent.remember("Likes tea", "bob")
+    bobs = desk.scope("access", id="bob").carry_out()
+    case = desk.scope(id="ada")
+    case.decide(derived, "erase")
+    case.carry_out()
+    assert (contents(bobs.export), places_with("asthma")) == (["Likes tea"], set())
