@@ -18,6 +18,9 @@ LIMITS = [
     "A restore removes them again.",
     "A destroyed key lingers in the vault's own files and backups until the tenant's key and the master key "
     "have both been rotated and the old master key is gone.",
+    "A request that was imported from a spreadsheet leaves a keyed hash of its row for a set time, so that "
+    "the same list cannot file it again. With the master key and the vault, it can confirm a guess at the "
+    "identifiers.",
     "Ids, times and sizes stay in the audit log and in backups.",
     "Copies that agents or other systems have made are outside this platform.",
     "This records what the platform did. It makes no claim of legal compliance.",
