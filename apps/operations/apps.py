@@ -6,4 +6,4 @@ class OperationsConfig(AppConfig):
 
     def ready(self) -> None:
         # They register journal handlers and jobs.
-        from apps.operations import retirement, rotation, trimming  # noqa: F401
+        from apps.operations import retirement, rotation, sign_ins, trimming  # noqa: F401
