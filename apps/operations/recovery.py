@@ -3,6 +3,7 @@
 from contextlib import suppress
 from uuid import UUID
 
+from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError
@@ -63,6 +64,11 @@ def make_ready(*, actor: Actor) -> list[str]:
     migrate()
     warnings += [f"{slug}: had been removed, and is removed again." for slug in removal.finish_all()]
     keyed = keyed_ids()
+    if staff_secrets.INSTALLATION not in keyed and Authenticator.objects.exists():
+        warnings.append(
+            "The vault has no key for the authenticator apps of staff, so those who use one cannot sign in. "
+            "Restore a newer backup of the vault, or run `user reset` for each of them."
+        )
     for tenant in active_tenants():
         if tenant.id not in keyed:
             warnings.append(

@@ -1,6 +1,7 @@
 import base64
 
 import pytest
+from allauth.mfa.totp.internal.auth import TOTP
 from django.conf import settings
 from django.core.management import CommandError
 from django.utils import timezone
@@ -11,7 +12,7 @@ from apps.memories.models import Memory
 from apps.operations import replaced_vault
 from apps.records.models import Record
 from apps.tenants.context import entered
-from apps.vault import identifiers, keys, signing
+from apps.vault import identifiers, keys, signing, staff_secrets
 from apps.vault.identifiers import Identifier, Kind
 from apps.vault.models import DataKey
 from apps.vault.signatures import verify_document
@@ -29,7 +30,7 @@ def lose_the_vault():
 def test_an_erased_key_stays_destroyed_and_what_was_signed_still_verifies(tool, operator, agent, tmp_path):
     ada = agent.remember("Ada has asthma.")
     agent.remember("Bob likes tea.", "bob")
-    first = signing.current_key()
+    first, authenticator = signing.current_key(), staff_secrets.seal("JBSWY3DP")
     operator("backup", "vault", tmp_path / "backup")
     operator("rotate", "signing", "--tenant", "acme")
     erase("ada")
@@ -43,6 +44,7 @@ def test_an_erased_key_stays_destroyed_and_what_was_signed_still_verifies(tool, 
         lose_the_vault()
         assert "it has a new one" in operator("restore", "vault", tmp_path / "backup")
         assert signing.current_key() != first
+    assert staff_secrets.unseal(authenticator) == "JBSWY3DP"
 
     assert (agent.recall(), agent.recall(subject="bob")) == ([], ["Bob likes tea."])
     assert not DataKey.objects.filter(id=ada["subject_id"]).exists()
@@ -60,12 +62,14 @@ def test_keys_newer_than_a_lost_vaults_backup_are_reported_and_harm_no_others(
     operator("backup", "vault", tmp_path / "backup")
     newer = agent.remember("Write to cy@example.com", "cy", ttl_seconds=7200)
     provisioning.create_tenant(actor=COMMAND_LINE, slug="newcomer")
+    TOTP.activate(staff().user, "JBSWY3DP")
     lose_the_vault()
 
     said = operator("restore", "vault", tmp_path / "backup")
 
     assert "acme: subjects whose keys are newer than the vault: 1." in said
     assert "newcomer: the vault has no key for it" in said
+    assert "no key for the authenticator apps" in said
     assert agent.get(f"memories/{newer['id']}", status=503)["code"] == "key_missing"
     assert agent.recall("tea") == ["Ada likes tea."]
     erase("bob")
@@ -93,6 +97,7 @@ def test_restoring_over_a_vault_keeps_the_keys_that_only_it_has(
     identifiers.add(keys.subject("ada"), [email])
     operator("rotate", "tenant", "--tenant", "acme")
     signer = operator("rotate", "signing", "--tenant", "acme").strip()
+    authenticator = staff_secrets.seal("JBSWY3DP")
     DataKey.objects.filter(id=damaged["subject_id"]).delete()
 
     if interrupted:
@@ -106,7 +111,7 @@ def test_restoring_over_a_vault_keeps_the_keys_that_only_it_has(
     assert (agent.recall(), agent.recall(subject="bob")) == (["Ada, returned."], ["Bob likes tea."])
     assert identifiers.subjects_with(email) == [keys.subject("ada").id]
     assert not DataKey.objects.filter(id=erased["subject_id"]).exists()
-    assert signing.current_key() == signer
+    assert (signing.current_key(), staff_secrets.unseal(authenticator)) == (signer, "JBSWY3DP")
     with entered(other_tenant):
         assert keys.shared().shared
 

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from apps.audit.actors import COMMAND_LINE
 from apps.operations import rotation
 from apps.privacy import certificates
-from apps.vault import keys, master_keys, rewrapping, tenant_keys
+from apps.vault import keys, master_keys, rewrapping, staff_secrets, tenant_keys
 from apps.vault.models import DataKey
 from apps.vault.sealing import CannotOpen
 from tests.audit.logs import sign, verify
@@ -34,6 +34,7 @@ def test_after_every_rotation_data_opens_and_earlier_proof_verifies(
         agent.remember(f"About {name}", name)
     outsider.remember("Another tenant's.")
     certificate, old_master = erase("cy"), settings.MASTER_KEY
+    authenticator = staff_secrets.seal("JBSWY3DP")
     sign()
 
     operator("rotate", "master")
@@ -47,6 +48,7 @@ def test_after_every_rotation_data_opens_and_earlier_proof_verifies(
     configure(MASTER_KEY=key_file.read_text(), MASTER_KEY_FILE=None)
     tenant_keys._lookup_secret.cache_clear()
     assert (agent.recall(subject="bob"), outsider.recall()) == (["About bob"], ["Another tenant's."])
+    assert staff_secrets.unseal(authenticator) == "JBSWY3DP"
     sign()
     assert verify()[0] == 0
     assert certificates.verify(json.dumps(certificate).encode(), public)["outcome"] == "full"
