@@ -259,3 +259,8 @@ def copy_of_packs():
 def put_back(packs):
     for path, content in packs.items():
         path.write_bytes(content)
+
+
+def test_the_search_for_traces_sees_inside_a_small_compressed_checkpoint(agent, desk):
+    save_all(agent, agent.start_run(), [{"fear": SECRET}])
+    assert "records_version" in places_with(SECRET)

@@ -17,6 +17,7 @@ from apps.vault import tenant_keys
 from apps.vault.models import DataKey
 from tests.retention.support import pack_files
 from tests.support.databases import TABLES, superuser
+from tests.support.inspection import unpacked
 
 
 def stored_values():
@@ -48,6 +49,7 @@ def readings(value, secrets):
         counter = modes.CTR(value[1:13] + (2).to_bytes(4))
         plain = Cipher(algorithms.AES(secret), counter).decryptor().update(value[13:-16])
         yield plain
+        yield unpacked(plain)
         with suppress(zlib.error):
             yield zlib.decompress(plain)
 
