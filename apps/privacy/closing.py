@@ -3,7 +3,7 @@
 from apps.audit.actors import Actor
 from apps.journal import entries, journal
 from apps.privacy import exports
-from apps.privacy.models import ExportItem, Request, State
+from apps.privacy.models import EXPORTING, ExportItem, Request, State, Step
 
 
 def close(*, actor: Actor, request: Request, state: State, **facts: str) -> None:
@@ -16,8 +16,10 @@ def close(*, actor: Actor, request: Request, state: State, **facts: str) -> None
 @entries.applies("request.closed")
 def _closed(entry: entries.Entry) -> None:
     request_id, state = entry.detail["request"], entry.detail["state"]
-    Request.objects.filter(id=request_id).update(
-        state=state, step="", closed_at=entry.at, **entry.detail["facts"]
-    )
-    if state != State.COMPLETED:
+    request = Request.objects.filter(id=request_id)
+    # Only a replay completes a request that is still being scoped: the backup has a part of its copy at most.
+    cut_short = request.filter(type__in=EXPORTING, step=Step.SCOPE)
+    lost = state == State.COMPLETED and cut_short.update(findings={"export_lost": True})
+    request.update(state=state, step="", closed_at=entry.at, **entry.detail["facts"])
+    if lost or state != State.COMPLETED:
         ExportItem.objects.filter(request=request_id).delete()

@@ -28,6 +28,8 @@ def released(*, actor: Actor, request: Request) -> Document:
         raise NotFound("This request has no released export. Access and portability get one on approval.")
     if request.forgotten_at is not None:
         raise NotFound("The export has been destroyed: its time ran out, or the person was erased.")
+    if request.findings.get("export_lost"):
+        raise NotFound("A restore has lost the export. If the person does not have it, file a new request.")
     records = [record(each) for each in exports.opened(exports.items(request))]
     events.log(
         "export.downloaded", actor=actor, request=request.id, subjects=request.subjects, items=len(records)

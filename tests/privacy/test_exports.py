@@ -10,6 +10,7 @@ from tests.privacy.traces import places_with
 from tests.retention.support import policy
 from tests.support.background import run_pass, work
 from tests.support.checkpoints import save
+from tests.support.databases import Snapshot
 
 
 def contents(export):
@@ -126,3 +127,14 @@ def test_a_record_that_an_erasure_destroys_leaves_its_owner_s_export(agent, desk
     case.decide(derived, "erase")
     case.carry_out()
     assert (contents(bobs.export), places_with("asthma")) == (["Likes tea"], set())
+
+
+def test_an_export_that_a_restore_has_lost_is_not_handed_out_empty(agent, desk):
+    agent.remember("Likes tea")
+    case = desk.file("access", id="ada")
+    backup = Snapshot("default")
+    work()
+    assert contents(case.carry_out().export) == ["Likes tea"]
+    backup.restore()
+    work()
+    assert "A restore has lost" in desk.clerk.get(f"{case.path}/export", status=404)["detail"]
