@@ -229,7 +229,7 @@ EMBEDDER = {
     "URL": env.text("EMBEDDER_URL"),
     "API_KEY": env.text("EMBEDDER_API_KEY"),
 }
-INDEX_CACHE_BYTES = env.number("INDEX_CACHE_BYTES", 256 * 2**20)
+INDEX_CACHE_BYTES = env.number("INDEX_CACHE_BYTES", 128 * 2**20)
 INDEX_CACHE_SECONDS = env.number("INDEX_CACHE_SECONDS", 900)
 
 # Context and consolidation

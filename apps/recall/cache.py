@@ -43,6 +43,7 @@ class IndexCache:
         self._lock = threading.Lock()
         self._slots: OrderedDict[UUID, _Slot] = OrderedDict()  # Least recently used first.
         self._bytes = 0
+        self._giant: UUID | None = None
         self._janitor: threading.Thread | None = None
 
     @contextmanager
@@ -84,12 +85,20 @@ class IndexCache:
     def _count(self, subject_id: UUID, slot: _Slot) -> None:
         size = slot.index.nbytes + slot.cold.nbytes
         with self._lock:
-            if self._slots.get(subject_id) is slot:
-                self._bytes += size - slot.counted
-                slot.counted = size
-            # One subject larger than the whole budget stays: opening it for every search would be worse.
-            while self._bytes > settings.INDEX_CACHE_BYTES and len(self._slots) > 1:
-                self._drop(next(each for each in self._slots if each != subject_id))
+            if self._slots.get(subject_id) is not slot:
+                return
+            if size > settings.INDEX_CACHE_BYTES / 2:
+                # One subject that would take most of the budget is kept beside it. Within it, that one and
+                # all the others would push each other out, and it takes seconds to open.
+                if self._giant and self._giant != subject_id and self._giant in self._slots:
+                    self._drop(self._giant)
+                self._giant, size = subject_id, 0
+            elif self._giant == subject_id:
+                self._giant = None
+            self._bytes += size - slot.counted
+            slot.counted = size
+            while self._bytes > settings.INDEX_CACHE_BYTES:
+                self._drop(next(each for each in self._slots if each not in (subject_id, self._giant)))
 
     def _drop_idle(self) -> None:
         cut_off = time.time() - settings.INDEX_CACHE_SECONDS

@@ -156,3 +156,19 @@ def test_order_numbers_addresses_and_codes_are_told_from_their_near_misses(agent
     for code, content in written.items():
         assert agent.recall(f"what about {code.swapcase()}?", mode=mode)[0] == content
     assert agent.recall("ord202748213", mode=mode)[0] == written["ORD-2027-48213"]
+
+
+def test_one_subject_larger_than_the_cache_is_kept_beside_the_others(agent, configure):
+    configure(INDEX_CACHE_BYTES=30_000)
+    ids = {}
+    for subject, count in (("ada", 1), ("giant", 30), ("bob", 1), ("second giant", 30)):
+        drafts = [{"subject": subject, "content": f"Keeps {n} bees"} for n in range(count)]
+        ids[subject] = UUID(agent.post("memories/batch", {"memories": drafts})["memories"][0]["subject_id"])
+
+    def cached_after_searching(*subjects):
+        for subject in subjects:
+            agent.search("bees", subject)
+        return [subject for subject, subject_id in ids.items() if subject_id in cache.indexes]
+
+    assert cached_after_searching("ada", "giant", "bob") == ["ada", "giant", "bob"]
+    assert cached_after_searching("second giant") == ["ada", "bob", "second giant"]
