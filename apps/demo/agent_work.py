@@ -17,7 +17,7 @@ from apps.demo.cast import CUSTOMERS, ELIN, HUGO, JONAS, MARTA, PRIYA, TOMAS, Cu
 from apps.memories import remembering, serving
 from apps.memories.documents import Draft, Origin
 from apps.recall import search
-from apps.records import runs, subjects
+from apps.records import identifying, runs
 from apps.records.models import Run
 from apps.records.subjects import Whose
 
@@ -63,7 +63,7 @@ class Trouble:
 
 def happen() -> Trouble:
     concierge, billing, scout = _hire(CONCIERGE), _hire("demo-billing"), _hire("demo-scout")
-    known = {each: subjects.identify(concierge, each.user_id, each.identifiers) for each in CUSTOMERS}
+    known = {each: identifying.identify(concierge, each.user_id, each.identifiers) for each in CUSTOMERS}
     facts = {each: _book(concierge, each) for each in CUSTOMERS}
 
     with _task(concierge, MARTA.whose, "Plan the spring trip") as task:

@@ -8,16 +8,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import transaction
-
 from apps.access.callers import Caller
 from apps.access.models import Scope
-from apps.audit import events
 from apps.core import rows
 from apps.core.errors import Conflict, Forbidden, Gone, Invalid, Unauthenticated
 from apps.records.models import Subject
 from apps.tenants.context import current_tenant
-from apps.vault import identifiers, keys
+from apps.vault import keys
 from apps.vault.keys import Key
 
 # One statement creates, locks in id order, and returns the state as it is once the lock is held.
@@ -102,16 +99,6 @@ def require_write_access(caller: Caller, *, shared: bool) -> None:
     if shared:
         caller.require_unconfined("write shared memory")
     caller.require(Scope.SHARED if shared else Scope.MEMORY)
-
-
-def identify(caller: Caller, name: str, known_as: list[identifiers.Identifier]) -> UUID:
-    caller.require_unconfined("add identifiers")
-    key = key_for_writing(caller, Whose(name))
-    with transaction.atomic():
-        lock_for_writing([key.id])
-        identifiers.add(key, known_as)
-        events.log("subject.identified", actor=caller.actor, subject=key.id, count=len(known_as))
-    return key.id
 
 
 def _name(whose: Whose) -> str:

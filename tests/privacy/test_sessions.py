@@ -32,9 +32,17 @@ def test_an_erasure_reaches_summaries_names_popped_items_and_tokens(agent, desk)
     assert Chat(agent).texts() == []
 
 
-def test_a_session_started_through_an_erased_run_does_not_store_the_user_id_again(agent, desk):
-    run = agent.start_run()
-    assert keys.find_subject("ada") is not None
+def test_a_call_through_an_erased_run_does_not_store_the_user_id_again(agent, desk):
+    run, others = agent.start_run(), agent.start_run("bob")
+    calls = {
+        "sessions": {"name": "late"},
+        "subjects/identifiers": {"identifiers": [{"kind": "email", "value": ADDRESS}]},
+        "tokens": {"ttl_seconds": 60},
+    }
+    for path, body in calls.items():
+        agent.post(path, {"subject": "ada", "run": run, **body})
+        agent.post(path, {"subject": "ada", "run": others, **body}, status=409)
     desk.erase(id="ada")
-    agent.post("sessions", {"subject": "ada", "name": "late", "run": run}, status=410)
+    for path, body in calls.items():
+        agent.post(path, {"subject": "ada", "run": run, **body}, status=410)
     assert keys.find_subject("ada") is None

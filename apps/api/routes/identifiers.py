@@ -9,7 +9,7 @@ from apps.access.models import Scope
 from apps.api import fields
 from apps.api.idempotency import Done
 from apps.api.routes.base import Route
-from apps.records import subjects
+from apps.records import identifying
 from apps.vault.identifiers import Identifier, Kind
 
 
@@ -36,7 +36,8 @@ class Identifiers(Route):
         known_as = [Identifier(Kind(each["kind"]), each["value"]) for each in body["identifiers"]]
 
         def act() -> Done:
-            reply = {"subject_id": str(subjects.identify(self.caller, body["subject"], known_as))}
+            subject_id = identifying.identify(self.caller, body["subject"], known_as, body["run"])
+            reply = {"subject_id": str(subject_id)}
             return Done(Response(reply), reply)
 
         return self.once(act, Response)

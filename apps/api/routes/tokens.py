@@ -15,7 +15,7 @@ from apps.api.routes.base import READ, Route, timestamp
 from apps.records import tokens
 
 
-class NewToken(fields.Body):
+class NewToken(fields.RunBody):
     subject = fields.Name()
     ttl_seconds = fields.Whole(min_value=1, max_value=settings.MAX_TOKEN_SECONDS)
 
