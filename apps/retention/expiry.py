@@ -54,6 +54,7 @@ def sweep(job: Job) -> Iterator[dict[str, int]]:
         for start in range(0, len(ids), size):
             chunk = ids[start : start + size]
             yield {"held": _park(chunk), "destroyed": _destroy(chunk)}
+    yield from ending.sweep(actors.job("expiry"))
 
 
 def _park(record_ids: list[UUID]) -> int:

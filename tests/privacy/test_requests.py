@@ -13,6 +13,7 @@ import pytest
 from apps.audit.actors import COMMAND_LINE
 from apps.audit.models import Event
 from apps.core.errors import Conflict
+from apps.operations import rotation
 from apps.privacy import deadlines, letters, requests
 from apps.privacy.models import Ground, Request
 from apps.tenants.context import entered
@@ -186,7 +187,7 @@ def test_a_certificate_verifies_with_no_installation_and_only_as_it_was_signed(
 ):
     agent.remember("Secret")
     received_earlier = signing.current_key()
-    signing.create_next()
+    rotation.rotate_signing_key(actor=COMMAND_LINE)
     signed = json.dumps(desk.clerk.get(f"{desk.erase(id='ada').path}/certificate"))
     with entered(other_tenant):
         strangers = signing.current_key()
