@@ -12,7 +12,7 @@ from rest_framework.exceptions import ValidationError
 from apps.api import fields, problems
 from apps.api.routes import memory_shapes
 from apps.core.encoding import Document
-from apps.core.errors import Invalid
+from apps.core.errors import Invalid, TooLarge
 from apps.memories.documents import Draft
 
 
@@ -45,7 +45,7 @@ def validated(shape: type[fields.Body], body: Document, **called: str) -> dict[s
     """By the API's own rules. `called` gives the file's names of fields, for the message."""
     try:
         return dict(_serializer(shape).run_validation(body))
-    except ValidationError as error:
+    except (ValidationError, TooLarge) as error:
         problem = problems.as_problem(error)
         raise Invalid(problem.detail, field=called.get(problem.field, problem.field)) from None
 

@@ -219,3 +219,9 @@ def test_the_store_adapter_finds_what_was_imported(run_import, agent, live_serve
     [found] = store.search(("memories", "ada"), query="Kaffee", filter={"cups": 2})
     assert (found.namespace, found.key) == (("memories", "ada", "food"), "coffee")
     assert store.get(("memories", "bob"), "city").value == {"text": "Oslo"}
+
+
+def test_an_error_names_the_field_as_the_file_does(run_import):
+    assert "1: memory: Takes 70000 bytes" in run_import([row(1, memory="x" * 70_000)], format="mem0").said
+    cut = [{"prefix": "memories.ada", "key": "k", "value": '{"text": '}]
+    assert "1: value: It is not JSON" in run_import(cut, *OPTIONS["langgraph"], format="langgraph").said

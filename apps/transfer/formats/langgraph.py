@@ -70,7 +70,10 @@ class LangGraph(Format):
 def _value(row: Document) -> Document:
     value = row["value"]
     if isinstance(value, str) and value.lstrip().startswith("{"):  # Some tools export a JSON column as text.
-        value = parsing.parse(value.encode())
+        try:
+            value = parsing.parse(value.encode())
+        except Invalid as error:
+            raise Invalid(error.detail.replace("The body", "It"), field="value") from None
     if not isinstance(value, dict):
         raise Invalid("Must be a JSON object.", field="value")
     return value
