@@ -108,6 +108,7 @@ ACTIONS = {
     "webhook.added": "Webhook added",
     "webhook.removed": "Webhook removed",
 }
+IDENTIFIERS = {"id": "User id", "email": "E-mail address", "phone": "Phone number", "name": "Name"}
 
 
 def code_name(code: object) -> str:

@@ -1,7 +1,7 @@
 """An export as the person gets it: JSON, and a page made from that same JSON."""
 
-import json
 from collections import Counter
+from collections.abc import Iterator
 
 from django.template.loader import render_to_string
 
@@ -60,14 +60,17 @@ def record(opened: asides.Opened[ExportItem]) -> Document:
 
 def readable(data: Document) -> list[tuple[str, str]]:
     """The members of one version that say something, as text."""
-    return [
-        (
-            name.replace("_", " "),
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2),
-        )
-        for name, value in data.items()
-        if value not in (None, [], {})
-    ]
+    return [leaf for name, value in data.items() for leaf in _leaves(name.replace("_", " "), value)]
+
+
+def _leaves(path: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for name, member in value.items() if isinstance(value, dict) else enumerate(value, 1):
+            yield from _leaves(f"{path} › {name}", member)
+    elif isinstance(value, bool):
+        yield path, "yes" if value else "no"
+    elif value is not None:
+        yield path, str(value)
 
 
 def as_html(export: Document) -> str:

@@ -78,8 +78,12 @@ class Described:
 
 def own_rules(policy: Policy) -> list[tuple[str, str]]:
     """Those that it sets, and does not inherit."""
-    rules = Rules().under(policy.rules)
-    return [(title, value(rules, name)) for name, title in TITLES.items() if name in policy.rules]
+    return in_words(policy.rules)
+
+
+def in_words(settings: policies.Settings) -> list[tuple[str, str]]:
+    rules = Rules().under(settings)
+    return [(title, value(rules, name)) for name, title in TITLES.items() if name in settings]
 
 
 def changes(draft: Draft) -> list[tuple[str, str, str]]:

@@ -108,3 +108,9 @@ def test_the_operator_removes_a_tenant_by_typing_its_name(tenant):
     assert "not its short name" in operator.submit(page, slug="acme", status=400)
     assert "Removed leaver." in operator.submit(page, slug="leaver")
     assert not Tenant.objects.filter(slug="leaver").exists()
+
+
+def test_a_policy_event_names_its_category_and_periods(staff):
+    policy(category="health", expire_after="90d")
+    [row] = exported(staff("auditor"), action="policy.set")
+    assert "category: health" in row["Details"] and "expire after: 90 days" in row["Details"]

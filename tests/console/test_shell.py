@@ -1,9 +1,11 @@
 from datetime import timedelta
 
+from django.template.loader import render_to_string
+from django.test import Client
 from django.utils import timezone
 
 from apps.audit.models import Event
-from tests.support.staff import Staff
+from tests.support.staff import Staff, words
 
 
 def test_a_person_is_found_by_any_of_their_identifiers(agent, staff):
@@ -48,3 +50,13 @@ def test_the_bare_host_is_for_the_operator_alone(staff):
     assert "acme-corp" in Staff(user, "localhost").read("/admin/")
     Staff(user, "localhost").get("people", status=404)
     Staff(user, "acme-corp.localhost").get("index", status=403)
+
+
+def test_an_unknown_address_and_an_expired_form_get_pages_of_the_admin(staff):
+    for visitor in (staff(), Staff(None, "nobody.localhost")):
+        assert "There is no page at this address" in visitor.read("/admin/nowhere/", status=404)
+    expired = Client(enforce_csrf_checks=True).post("/admin/login/", headers={"Host": "acme.localhost"})
+    assert expired.status_code == 403
+    assert "The form has expired" in words(expired)
+    # Django draws the page of a server error with no request.
+    assert "Something went wrong" in render_to_string("500.html")

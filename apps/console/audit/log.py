@@ -24,6 +24,7 @@ from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.core import spreadsheets
 from apps.core.errors import Invalid
+from apps.retention import descriptions
 from apps.tenants.context import current_tenant
 
 _GROUPS = [
@@ -121,6 +122,25 @@ class Filtered(Page):
     permission = Permission.VIEW_AUDIT
 
     @cached_property
+    def categories(self) -> dict[int | None, str | None]:
+        """The log has a category's code alone. Its policy knows the name."""
+        return {
+            each.policy.category: each.wording.category for each in descriptions.in_force() if each.policy
+        }
+
+    def details_of(self, event: Event) -> str:
+        detail = dict(event.detail)
+        if event.action.startswith("policy."):
+            if (code := detail.get("category")) is not None:
+                detail["category"] = self.categories.get(code) or "unnamed"
+            rules = descriptions.in_words(detail.pop("rules", None) or {})
+            detail |= {title.lower(): value for title, value in rules}
+        for name, value in detail.items():
+            if name.endswith("_by") and isinstance(value, str):
+                detail[name] = self.visit.names.actor(value)
+        return details(detail)
+
+    @cached_property
     def form(self) -> Filter:
         return Filter(self.request.GET, label_suffix="")
 
@@ -134,7 +154,7 @@ class Log(Filtered):
 
     def context(self) -> dict[str, Any]:
         page = paging.page(self.request, self.form.events(), "-id")
-        return {"form": self.form, "page": page, "rows": [(each, details(each.detail)) for each in page]}
+        return {"form": self.form, "page": page, "rows": [(each, self.details_of(each)) for each in page]}
 
 
 @site.page("audit/export/", name="audit-export")
@@ -163,5 +183,5 @@ class Export(Filtered):
                 each.subject_id,
                 each.run_id,
                 " ".join(map(str, each.records)),
-                details(each.detail),
+                self.details_of(each),
             )

@@ -7,7 +7,7 @@ from django.db.models import Count
 from django.urls import reverse
 
 from apps.audit.models import Event
-from apps.console import extensions, paging
+from apps.console import extensions, paging, wording
 from apps.console.extensions import Link
 from apps.console.pages import Page
 from apps.console.permissions import Permission
@@ -30,7 +30,6 @@ TABS = {
     "subject-reads": "Who read what",
     "subject-trail": "Audit trail",
 }
-_KINDS_OF_IDENTIFIER = {"id": "User id", "email": "E-mail address", "phone": "Phone number", "name": "Name"}
 
 
 class Tab(Page):
@@ -75,7 +74,7 @@ class Overview(Tab):
         if known_as and not latest["rows"]:
             self.visit.log_view(subject=self.subject.id)
         return latest | {
-            "identifiers": [(_KINDS_OF_IDENTIFIER[each.kind], each.value) for each in known_as],
+            "identifiers": [(wording.IDENTIFIERS[each.kind], each.value) for each in known_as],
             "counts": dict(self.subject.records.values_list("kind").annotate(Count("kind"))),
             "sections": extensions.sections(self.visit, self.subject),
         }

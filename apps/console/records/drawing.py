@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from apps.oversight.graph import Edge, Graph, Node
 
-WIDTH, HEIGHT = 184, 50
+WIDTH, HEIGHT = 184, 84
 _ACROSS, _DOWN, _MARGIN = 52, 14, 4
 
 
@@ -31,7 +31,8 @@ def draw(graph: Graph) -> Drawing:
         for row, node in enumerate(nodes)
     }
     lines = [(edge, _path(corners[edge.start], corners[edge.end])) for edge in graph.edges]
-    return Drawing(len(columns) * (WIDTH + _ACROSS), tallest * (HEIGHT + _DOWN), corners, lines)
+    width = len(columns) * (WIDTH + _ACROSS) - _ACROSS // 3
+    return Drawing(width, tallest * (HEIGHT + _DOWN), corners, lines)
 
 
 def _path(start: tuple[int, int], end: tuple[int, int]) -> str:

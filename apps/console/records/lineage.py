@@ -1,8 +1,8 @@
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 from django.urls import reverse
-from django.utils.text import Truncator
 
 from apps.console import extensions
 from apps.console.extensions import Link
@@ -26,12 +26,15 @@ SIZES = {"1": (3, 12), "2": (6, 30), "3": (12, 60)}
 class Box:
     title: str
     text: str = ""
+    #: Why agents cannot see it, or else whose work it is.
+    note: str = ""
     url: str = ""
     look: str = "gone"
 
     @property
-    def line(self) -> str:
-        return Truncator(" ".join(self.text.split())).chars(26)
+    def lines(self) -> list[str]:
+        """SVG does not wrap text."""
+        return textwrap.wrap(" ".join(self.text[:200].split()), 22, max_lines=2, placeholder="…")
 
 
 class Lineage(Page):
@@ -77,14 +80,16 @@ class Lineage(Page):
             record, hidden = row.record, listing.hidden_because(row.record)
             boxes[Node(record.id, False)] = Box(
                 f"{kind_name(record.kind)} {short(record.id)}",
-                hidden[0][0] if hidden else row.reading.text if row.reading else f"by {row.version.agent}",
+                row.reading.text if row.reading else "",
+                hidden[0][0] if hidden else f"by {row.version.agent}",
                 reverse("console:record", args=[record.id]),
                 "stopped" if hidden else "record",
             )
         for run, name in named(self.visit, Run.objects.filter(id__in=[n.id for n in nodes if n.is_run])):
             boxes[Node(run.id, True)] = Box(
                 f"Run {short(run.id)}",
-                "Quarantined" if run.quarantined else f"{run.agent}: {name}" if name else run.agent,
+                name or "",
+                "Quarantined" if run.quarantined else f"by {run.agent}",
                 reverse("console:run", args=[run.id]),
                 "run stopped" if run.quarantined else "run",
             )

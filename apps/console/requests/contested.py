@@ -12,9 +12,11 @@ from django.urls import reverse
 
 from apps.console import extensions, paging
 from apps.console.extensions import Group, Link, Nav, Section
+from apps.console.names import short
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
 from apps.console.sites import site
+from apps.console.templatetags.console import kind_name
 from apps.console.visits import Visit
 from apps.memories import corrections, documents
 from apps.privacy import restriction
@@ -27,11 +29,14 @@ MOST_LINKS = 50
 
 class OfRecord(FormPage):
     permission = Permission.REVIEW
-    parent = "restrictions"
+    parent = "people"
 
     @cached_property
     def record(self) -> Record:
         return self.find(Record.objects.all(), "record_id")
+
+    def crumbs(self) -> list[Link]:
+        return [Link(f"{kind_name(self.record.kind)} {short(self.record.id)}", self.cancel_url())]
 
     def cancel_url(self) -> str:
         return reverse("console:record", args=[self.record.id])

@@ -45,10 +45,12 @@ class Register(Page):
         _, which, order = TABS[tab]
         answered = Request.objects.filter(state__in=[State.COMPLETED, State.REFUSED])
         in_time = Count("id", filter=Q(closed_on__lte=F("due_on")))
+        cases = paging.page(self.request, Request.objects.filter(which), order)
+        self.visit.names.load(case.subjects[0] for case in cases if case.subjects)
         return {
             "tab": tab,
             "tabs": {name: label for name, (label, _, _) in TABS.items()},
-            "cases": paging.page(self.request, Request.objects.filter(which), order),
+            "cases": cases,
             "today": today(),
             "record": answered.annotate(closed_on=TruncDate("closed_at")).aggregate(
                 answered=Count("id"), on_time=in_time

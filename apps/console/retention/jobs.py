@@ -71,5 +71,5 @@ def job_health(visit: Visit) -> Card:
     )
     url = reverse("console:jobs")
     if unwell:
-        return Card("Jobs", unwell, "are overdue or failing.", url, "danger")
+        return Card("Jobs", unwell, "Overdue or failing.", url, "danger")
     return Card("Jobs", "On time", "None is overdue or failing.", url, "good")

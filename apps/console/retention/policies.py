@@ -196,4 +196,4 @@ class Decline(Decision):
 def waiting_for_approval(visit: Visit) -> Card | None:
     count = proposals.waiting().exclude(proposed_by=visit.actor).count()
     url = reverse("console:policies")
-    return Card("Changes of policy", count, "wait for a second person.", url, "warning") if count else None
+    return Card("Changes of policy", count, "Each needs a second person.", url, "warning") if count else None

@@ -101,4 +101,4 @@ class Queue(FormPage):
 def waiting(visit: Visit) -> Card:
     size = _size()
     tone: extensions.Tone = "neutral" if size == "0" else "info"
-    return Card("Review queue", size, "stale memories wait for a decision.", reverse("console:review"), tone)
+    return Card("Review queue", size, "Stale memories wait for a decision.", reverse("console:review"), tone)

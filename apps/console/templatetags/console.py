@@ -120,10 +120,17 @@ def kind_name(kind: str) -> str:
 
 
 @register.filter
-def when(value: datetime | date | None) -> str:
-    """A time in the tenant's time zone, or a date."""
+def identifier_name(kind: str) -> str:
+    return wording.IDENTIFIERS[kind]
+
+
+@register.filter
+def when(value: datetime | date | str | None) -> str:
+    """A time in the tenant's time zone, or a date. A stored document has either as ISO 8601 text."""
     if not value:
         return "—"
+    if isinstance(value, str):
+        value = datetime.fromisoformat(value) if "T" in value else date.fromisoformat(value)
     if isinstance(value, datetime):
         value = timezone.localtime(value)
     shown = dateformat.format(value, "j M Y, H:i" if isinstance(value, datetime) else "j M Y")
