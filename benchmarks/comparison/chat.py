@@ -58,7 +58,7 @@ def chat(stage: Stage) -> Iterator[Row]:
         f"LangGraph chat of {turns} turns: bytes stored",
         f"{ours / 1e6:.2f} MB",
         f"PostgresSaver: {theirs / 1e6:.2f} MB",
-        f"{ours / theirs:.2f}×",
+        f"{ours / theirs:.3f}×",
         f"≤ {MOST_BYTES}×",
         ours / theirs <= MOST_BYTES,
     )

@@ -84,6 +84,7 @@ class Stage:
 
     def ours(self, key: str) -> MemoryPlatform:
         client = self.up.client(key)
+        client.timeout = 600  # A busy machine can take minutes to open a very large subject.
         self.closing.callback(client.close)
         return MemoryPlatform(client)
 
