@@ -1,6 +1,6 @@
 """The shortcuts of the database backends: a remembered search path, kept plans, and a silent health check."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 from django.db import ProgrammingError, connection, connections, transaction
@@ -28,7 +28,7 @@ def test_a_prepared_statement_reads_the_tables_of_the_tenant_that_is_active(agen
 def test_a_rollback_that_undoes_the_search_path_is_noticed(agent, other_tenant, nested):
     agent.remember("Keeps bees")
 
-    with entered(other_tenant), transaction.atomic() if nested else suppress():
+    with entered(other_tenant), transaction.atomic() if nested else nullcontext():
         with suppress(LookupError), transaction.atomic():
             assert sql.run(COUNT) == [(0,)]
             raise LookupError
@@ -48,8 +48,9 @@ def test_tenants_that_take_turns_on_one_connection_see_only_their_own(agent, out
 def test_a_connection_that_the_server_has_just_closed_is_replaced_before_the_next_request(agent, alias):
     agent.remember("Keeps bees")
     assert connections[alias].is_usable()
+    pid = connections[alias].connection.info.backend_pid
     with superuser(alias) as server:
-        server.execute("SELECT pg_terminate_backend(%s, 5000)", [connections[alias].connection.info.backend_pid])
+        server.execute("SELECT pg_terminate_backend(%s, 5000)", [pid])
 
     connections[alias].close_if_unusable_or_obsolete()  # As when a request starts.
 
