@@ -1,0 +1,1 @@
+"""Breaks a running installation under load, and checks it against what its clients were told."""

@@ -1,0 +1,146 @@
+"""Clients that keep a ledger of every write that was acknowledged."""
+
+import random
+import threading
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import uuid4
+
+import httpx
+
+#: A reply that takes longer than this is not a prompt refusal.
+PATIENCE_SECONDS = 20
+RECOVERY_SECONDS = 120
+
+
+@dataclass
+class Person:
+    name: str
+    session: str
+    memories: dict[str, str] = field(default_factory=dict)
+    items: list[str] = field(default_factory=list)
+
+
+class Client(threading.Thread):
+    """Works on people of its own. Their user ids are the same in every tenant, and their texts are not."""
+
+    def __init__(self, http: httpx.Client, *, tenant: str, number: int, seed: int) -> None:
+        super().__init__(daemon=True)
+        self.http, self.tenant, self.number = http, tenant, number
+        self.random = random.Random(f"{seed} {tenant} {number}")
+        self.counts: Counter[str] = Counter()
+        self.faults: list[str] = []
+        self.stopping = threading.Event()
+        self.erased: list[tuple[Person, str]] = []
+        self.people: list[Person] = []
+
+    def run(self) -> None:
+        steps = {
+            self.remember: 30,
+            self.append: 30,
+            self.search: 25,
+            self.read: 8,
+            self.delete: 6,
+            self.erase: 1,
+        }
+        try:
+            self.people = [self.meet(f"user-{self.number}-{n}") for n in range(3)]
+            while not self.stopping.wait(0.05):
+                [step] = self.random.choices(list(steps), list(steps.values()))
+                step(self.random.choice(self.people))
+        except Exception as error:
+            self.faults.append(f"a client gave up: {error!r}")
+
+    def call(
+        self, method: str, path: str, body: Any = None, *, expect: tuple[int, ...] = ()
+    ) -> httpx.Response:
+        """Retries under one idempotency key until there is an answer."""
+        headers, deadline = {"Idempotency-Key": uuid4().hex}, time.monotonic() + RECOVERY_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                reply = self.http.request(
+                    method, f"/v1/{path}", json=body, headers=headers, timeout=PATIENCE_SECONDS
+                )
+            except httpx.TimeoutException:
+                self.faults.append(f"no prompt answer to {method} {path}")
+            except httpx.TransportError:
+                self.counts["connections lost"] += 1
+            else:
+                if reply.is_success or reply.status_code in expect:
+                    return reply
+                if reply.status_code != 503:
+                    raise RuntimeError(f"{method} {path}: {reply.text}")
+                self.counts["503 replies"] += 1
+            time.sleep(0.3)
+        raise RuntimeError("the service did not recover")
+
+    def meet(self, name: str) -> Person:
+        return Person(name, self.call("POST", "sessions", {"subject": name, "name": "chat"}).json()["id"])
+
+    def text(self) -> str:
+        return f"Tea for {self.tenant} {uuid4().hex}"
+
+    def remember(self, person: Person) -> None:
+        content = self.text()
+        # The key makes a doubled write show as a second version.
+        body = {"subject": person.name, "content": content, "key": content}
+        person.memories[self.call("POST", "memories", body).json()["id"]] = content
+        self.counts["acknowledged writes"] += 1
+
+    def append(self, person: Person) -> None:
+        content = self.text()
+        self.call("POST", f"sessions/{person.session}/items", {"items": [{"content": content}]})
+        person.items.append(content)
+        self.counts["acknowledged writes"] += 1
+
+    def delete(self, person: Person) -> None:
+        if person.memories:
+            memory_id = self.random.choice(sorted(person.memories))
+            self.call("DELETE", f"memories/{memory_id}", expect=(404,))
+            del person.memories[memory_id]
+            self.counts["deletions"] += 1
+
+    def erase(self, person: Person) -> None:
+        known_as = [{"kind": "id", "value": person.name}]
+        body = {"type": "erasure", "identifiers": known_as, "verified_by": "Signed in", "self_service": True}
+        self.erased.append((person, self.call("POST", "privacy-requests", body).json()["id"]))
+        self.people[self.people.index(person)] = self.meet(f"user-{self.number}-{len(self.erased) + 2}")
+        self.counts["erasures"] += 1
+
+    def search(self, person: Person) -> None:
+        found = self.call("POST", "memories/search", {"subject": person.name, "query": "tea"}).json()[
+            "results"
+        ]
+        if any(person.memories.get(each["id"]) != each["content"] for each in found):
+            self.faults.append("a search served what is deleted or another's")
+        self.counts["checked reads"] += 1
+
+    def read(self, person: Person) -> None:
+        listed = self.call("POST", "memories/search", {"subject": person.name, "limit": 500}).json()[
+            "results"
+        ]
+        if {each["id"]: (each["content"], each["version"]) for each in listed} != {
+            memory_id: (content, 1) for memory_id, content in person.memories.items()
+        }:
+            self.faults.append("memories differ from the ledger")
+        items = self.call("GET", f"sessions/{person.session}/items").json()["items"]
+        if [each["item"]["content"] for each in items] != person.items[-500:]:
+            self.faults.append("a session differs from the ledger")
+        self.counts["checked reads"] += 2
+
+    def audit(self) -> None:
+        """At the end: everything acknowledged is there once, and everyone erased is gone."""
+        for person in self.people:
+            self.read(person)
+        for person, request_id in self.erased:
+            deadline = time.monotonic() + RECOVERY_SECONDS
+            while self.call("GET", f"privacy-requests/{request_id}").json()["state"] != "completed":
+                if time.monotonic() > deadline:
+                    self.faults.append("an erasure did not complete")
+                    break
+                time.sleep(1)
+            paths = [f"sessions/{person.session}/items", *(f"memories/{each}" for each in person.memories)]
+            if any(self.call("GET", path, expect=(404,)).is_success for path in paths):
+                self.faults.append("something erased came back")

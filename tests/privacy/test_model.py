@@ -1,0 +1,149 @@
+"""Writes, holds, tier moves, expiry, redaction and erasure in any order, against a plain model."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from uuid import UUID
+
+from hypothesis import HealthCheck, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from apps.audit.actors import COMMAND_LINE
+from apps.records import redaction
+from apps.records.models import Record
+from tests.privacy import desk as privacy
+from tests.retention.support import policy
+from tests.support.background import run_pass, work
+from tests.support.databases import Snapshot
+
+PEOPLE = ["user-1001", "user-1002"]
+TTL_DAYS = 3
+
+
+@dataclass
+class Fact:
+    id: str
+    person: str
+    content: str
+    expires_on: int | None
+    #: Deleted, expired or erased: gone for agents, and for good once no hold covers it.
+    ended: bool = False
+    awaits_redaction: bool = False
+    holds: list = field(default_factory=list)
+
+    @property
+    def visible(self):
+        return not (self.ended or self.awaits_redaction)
+
+
+def machine(agent, desk, later, seen):
+    start, numbers = [Snapshot("default"), Snapshot("vault")], count()
+    picks = st.integers(0, 99)
+
+    class Lifecycle(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            for snapshot in start:
+                snapshot.restore()
+            self.facts, self.day = [], 0
+            for person in PEOPLE:
+                self.write(person, brief=False)
+
+        def pick(self, number, condition):
+            fitting = [each for each in self.facts if condition(each)]
+            return fitting[number % len(fitting)]
+
+        def any_visible(self):
+            return any(each.visible for each in self.facts)
+
+        @rule(person=st.sampled_from(PEOPLE), brief=st.booleans())
+        def write(self, person, brief):
+            content, ttl = f"Tea secret {next(numbers)}", TTL_DAYS * 86400 - 3600 if brief else None
+            written = agent.remember(content, person, ttl_seconds=ttl)
+            self.facts.append(Fact(written["id"], person, content, self.day + TTL_DAYS if brief else None))
+
+        @precondition(any_visible)
+        @rule(number=picks)
+        def delete(self, number):
+            fact = self.pick(number, lambda each: each.visible)
+            agent.delete(f"memories/{fact.id}")
+            fact.ended = True
+
+        @precondition(any_visible)
+        @rule(number=picks)
+        def hold(self, number):
+            fact = self.pick(number, lambda each: each.visible)
+            fact.holds.append(privacy.hold({"id": fact.id}))
+
+        @precondition(lambda self: any(each.holds for each in self.facts))
+        @rule(number=picks)
+        def release(self, number):
+            privacy.release(self.pick(number, lambda each: each.holds).holds.pop())
+            self.beat(0)
+
+        @precondition(lambda self: any(each.visible and "secret" in each.content for each in self.facts))
+        @rule(number=picks)
+        def redact(self, number):
+            fact = self.pick(number, lambda each: each.visible and "secret" in each.content)
+            spans = redaction.occurrences(Record.objects.get(id=fact.id), "secret")
+            redaction.redact(actor=COMMAND_LINE, record_id=UUID(fact.id), spans=spans, reason="test")
+            fact.content, fact.awaits_redaction = fact.content.replace("secret", "█" * 6), bool(fact.holds)
+
+        @rule(person=st.sampled_from(PEOPLE))
+        def erase(self, person):
+            desk.erase(id=person)
+            for fact in self.facts:
+                fact.ended |= fact.person == person
+
+        @rule(days=st.integers(1, 4))
+        def beat(self, days):
+            later(days=days)
+            self.day += days
+            for name in ("reads", "redactions", "expiry", "tiers", "requests"):
+                run_pass(name)
+            work()
+            for fact in self.facts:
+                fact.ended |= fact.expires_on is not None and fact.expires_on <= self.day
+                fact.awaits_redaction &= bool(fact.holds)
+            stored = {str(id_): tier for id_, tier in Record.objects.values_list("id", "tier")}
+            assert stored.keys() == {each.id for each in self.facts if each.holds or not each.ended}
+            seen.update(stored.values())
+            seen.update("kept by a hold" for each in self.facts if each.ended and each.holds)
+
+        @invariant()
+        def held_records_exist(self):
+            held = [each.id for each in self.facts if each.holds]
+            assert Record.objects.filter(id__in=held).count() == len(held)
+
+        @rule(person=st.sampled_from(PEOPLE))
+        def read(self, person):
+            """A rule and not an invariant, since reading keeps records from cooling."""
+            expected = sorted(each.content for each in self.facts if each.visible and each.person == person)
+            for query in (None, "tea"):
+                assert sorted(agent.recall(query, person, include_cold=True, limit=100)) == expected
+
+        def teardown(self):
+            for person in PEOPLE:
+                self.read(person)
+
+    return Lifecycle
+
+
+def test_any_order_of_events_matches_the_model(agent, desk, later):
+    policy("memory", warm_after="12h", cold_after="36h")
+    seen = set()
+    quick = settings(
+        max_examples=6,
+        stateful_step_count=25,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(seed(7)(machine(agent, desk, later, seen)), settings=quick)
+    assert {"cold", "kept by a hold"} <= seen
