@@ -42,7 +42,10 @@ def test_two_officers_erase_a_person_with_two_addresses_mentions_and_a_hold(brow
     expect(page.get_by_text("1 · Under a legal hold")).to_be_visible()
     assert faults_of(page) == []
     keep_screenshot(page, "flow-certificate")
-    assert agent.recall(subject="bob", include_shared=True) == [f"Lunch with {'█' * 10}", f"Copy to {'█' * 15}"]
+    assert agent.recall(subject="bob", include_shared=True) == [
+        f"Lunch with {'█' * 10}",
+        f"Copy to {'█' * 15}",
+    ]
 
     release(placed)
     page.goto(request)

@@ -6,7 +6,7 @@ from django.db import OperationalError
 from apps.core import commands
 from apps.core.errors import Unavailable
 from apps.operations import recovery
-from apps.vault import master_key
+from apps.vault import master_keys
 
 # What libpq says when the server is there and will not have us. A server that is away may yet come.
 REFUSALS = ("authentication failed", "no password supplied", "does not exist", "pg_hba.conf")
@@ -16,7 +16,7 @@ class Command(commands.Command):
     help = "Checks that the master key and the databases' passwords are the right ones. Changes nothing."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        master_key.wrap(uuid4(), b"")
+        master_keys.wrap(uuid4(), b"")
         try:
             recovery.check_keys()
         except OperationalError as error:
