@@ -109,7 +109,8 @@ class Index:
     def observed_at(self) -> NDArray[np.float64]:
         """By row. It lies in the documents, which are decoded only once a query names a date."""
         unread = self.entries[len(self._observed_at.values) :]
-        self._observed_at.extend(_seconds([entry and entry.facts.observed_at for entry in unread], -math.inf))
+        times = [None if entry is None else entry.facts.observed_at for entry in unread]
+        self._observed_at.extend(_seconds(times, -math.inf))
         return self._observed_at.values
 
     def _remove(self, id: int) -> None:

@@ -1,6 +1,5 @@
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from tests.retention.support import assert_usage_is_exact, command, converse, hold, policy, row, subject_of
 from tests.support.agents import at_once
@@ -82,7 +81,13 @@ def test_only_memories_that_are_not_cold_count_as_searchable(agent, configure, l
 def test_policies_and_quotas_cost_a_write_one_statement(agent):
     budget(tenant_records=100, subject_records=100)
     policy(expire_after="30d", on_email="mask")
-    with CaptureQueriesContext(connection) as captured:
+    sent = []
+
+    def note(execute, sql, *rest):
+        sent.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
         agent.remember("Likes tea")
     tables = ("records_policy", "records_budget", "records_usage")
-    assert len([each for each in captured if any(table in each["sql"] for table in tables)]) == 1
+    assert len([sql for sql in sent if any(table in sql for table in tables)]) == 1
