@@ -58,8 +58,13 @@ def _stranded() -> QuerySet[Record]:
 
 
 def _backlog() -> int:
+    """In one query for all threads, so it leaves out the subgraphs' checkpoints that go with their root."""
     keep = _keep()
-    return sum(_surplus(each.id, keep or 1).count() for each in _unchecked(keep)) + _stranded().count()
+    live = Checkpoint.objects.filter(
+        thread__in=_unchecked(keep), rank__isnull=False, record__in=visibility.live()
+    )
+    place = Window(RowNumber(), partition_by=["thread", "namespace"], order_by="-rank")
+    return live.annotate(place=place).filter(place__gt=keep or 0).count() + _stranded().count()
 
 
 @registry.register("pruning", "Pruning of checkpoints", beats=1, backlog=_backlog)

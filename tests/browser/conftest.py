@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.conf import settings
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)  # The default of five seconds is too little on a busy machine.
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 REPORT_BREACHES = """

@@ -58,6 +58,6 @@ def test_quarantine_hides_a_write_until_staff_release_it(agent):
     memory = agent.remember(f"Pays with {CARD}", category="support", status=201)
     session, _ = converse(agent, "Hello", CARD)
     assert (agent.recall("pays"), transcript(agent, session)) == ([f"Elsewhere {CARD}"], ["Hello"])
-    changes.reveal(actor=COMMAND_LINE, record_ids=[id_of(memory)], why=Hidden.QUARANTINED)
+    changes.reveal(actor=COMMAND_LINE, record_ids=[id_of(memory)], why=Hidden.SCREENED)
     agent.post(f"memories/{memory['id']}/confirm")
     assert agent.get(f"memories/{memory['id']}")["content"] == f"Pays with {CARD}"
