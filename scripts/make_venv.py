@@ -43,7 +43,11 @@ def install(dev: bool) -> None:
     advice = "Could not install the Python packages, which needs the network once."
     editable = [*pip, "--no-build-isolation", "--editable"]
     if dev:
-        run(*pip, "--no-compile", "--no-deps", "--requirement", LOCK, or_else=advice)
+        # For this many packages uv takes seconds and pip minutes, but only pip reads a mirror from pip.conf.
+        run(*pip, "--quiet", "--constraint", LOCK, "uv", or_else=advice)
+        uv = [PYTHON, "-m", "uv", "pip", "install", "--quiet", "--no-deps", "--requirement", LOCK]
+        if subprocess.run(uv, env=os.environ | {"UV_SYSTEM_CERTS": "1"}).returncode:
+            run(*pip, "--no-compile", "--no-deps", "--requirement", LOCK, or_else=advice)
         for project in (ROOT, ROOT / "client"):
             run(*editable, project, "--no-deps", "--quiet", or_else=advice)
     else:
