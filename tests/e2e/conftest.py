@@ -5,9 +5,9 @@ import pytest
 from tests.e2e.harness import Platform
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def platform():
-    """A running installation that tests share. One that stops or kills a part leaves it healthy again."""
+    """Shared by the tests of a module. One that stops or kills a part leaves it healthy again."""
     with Platform(env={"MEMORY_PLATFORM_WEB_WORKERS": "2"}) as shared:
         yield shared.start()
 
