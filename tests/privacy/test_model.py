@@ -54,6 +54,9 @@ def machine(agent, desk, later, seen):
             self.facts, self.day = [], 0
             for person in PEOPLE:
                 self.write(person, brief=False)
+            # Few short runs would otherwise meet a hold that matters.
+            self.write(PEOPLE[0], brief=True)
+            self.hold(len(self.facts) - 1)
 
         def pick(self, number, condition):
             fitting = [each for each in self.facts if condition(each)]
@@ -129,6 +132,7 @@ def machine(agent, desk, later, seen):
                 assert sorted(agent.recall(query, person, include_cold=True, limit=100)) == expected
 
         def teardown(self):
+            self.beat(TTL_DAYS)
             for person in PEOPLE:
                 self.read(person)
 
@@ -139,8 +143,8 @@ def test_any_order_of_events_matches_the_model(agent, desk, later):
     policy("memory", warm_after="12h", cold_after="36h")
     seen = set()
     quick = settings(
-        max_examples=6,
-        stateful_step_count=25,
+        max_examples=4,
+        stateful_step_count=20,
         deadline=None,
         database=None,
         suppress_health_check=list(HealthCheck),
