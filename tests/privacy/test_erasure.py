@@ -247,6 +247,20 @@ def test_a_hold_s_notes_lose_the_address_once_it_is_released(agent, desk):
     assert (holds.notes(placed)["reason"], case["outcome"]) == (f"Claim by {MASKED}", "full")
 
 
+@pytest.mark.parametrize("on", ["subject", "run"])
+def test_a_hold_keeps_the_key_of_a_person_who_has_no_records(agent, desk, on):
+    subject = UUID(identify(agent, "ada", email=ADDRESS))
+    scope = {on: subject if on == "subject" else UUID(agent.start_run(name="Booking"))}
+    placed = holds.place(actor=COMMAND_LINE, reason="A claim is expected", **scope)
+    case = desk.erase(id="ada")
+    assert keys.fetch_many([subject]) and holds.notes(placed)["reason"] == "A claim is expected"
+    assert (case["outcome"], case.certificate["kept"]) == ("partial", [{"ground": "legal_hold", "count": 1}])
+    release()
+    assert case.certificate["number"] == 1
+    release(placed)
+    assert (case["outcome"], case.certificate["number"], keys.fetch_many([subject])) == ("full", 2, {})
+
+
 def test_expiry_leaves_a_held_record_to_the_erasure(agent, desk, later):
     placed = hold(agent.remember("Secret", ttl_seconds=60))
     case = desk.erase(id="ada")
