@@ -21,9 +21,9 @@ from apps.journal import entries, journal
 from apps.memories.documents import Origin
 from apps.privacy import queueing, spelling
 from apps.privacy.models import ExportItem, Request, State, Step, Type
-from apps.records import asides, contents, holds, kinds, reads
+from apps.records import asides, contents, holds, kinds, passages, reads
 from apps.records.destruction import Reason
-from apps.records.models import Hold, Read, Record
+from apps.records.models import Hold, Read, Record, Tier
 from apps.records.passages import Span
 from apps.vault import keys
 from apps.vault.keys import Key
@@ -64,6 +64,34 @@ def _drop_erased(entry: entries.Entry) -> None:
         ExportItem.objects.filter(original__in=entry.records).delete()
 
 
+@entries.follows("record.redacted")
+def _follow_redaction(entry: entries.Entry) -> None:
+    """Copies the same versions again, since a span's place in the record is not its place in the copy."""
+    for copied in copies.open(copies.rows().filter(original__in=entry.records)):
+        item = copied.row
+        # In a replay the key may be gone, or the pack out of reach. A later entry then settles the record.
+        records = list(Record.objects.filter(id=item.original).exclude(tier=Tier.COLD))
+        for _, versions in _copies_of(item.request, contents.with_keys(records)):
+            pairs = zip(copied.value, versions, strict=False)
+            renewed = [_masked_like(old, new) if item.blacked_out else new for old, new in pairs]
+            item.content = _sealed(copied.key, item, renewed)
+            item.save(update_fields=["content"])
+
+
+def _masked_like(old: Document, new: Document) -> Any:
+    """The new copy of a version, with the black-outs of the old."""
+    before = list(passages.texts(old))
+    # Masking opaque bytes can change which texts are found in them. Then only what is unchanged is safe.
+    aligned, remaining = len(before) == len(list(passages.texts(new))), iter(before)
+
+    def change(text: str) -> str:
+        if aligned and len(was := next(remaining)) == len(text):
+            return "".join(a if a == passages.MASK else b for a, b in zip(was, text, strict=True))
+        return text if text in before else passages.MASK * len(text)
+
+    return passages.rewritten(new, change)
+
+
 def items(request: Request) -> QuerySet[ExportItem]:
     return copies.rows().filter(request=request).order_by("kind", "created_at", "position", "id")
 
@@ -89,7 +117,8 @@ def copy(request: Request) -> Iterator[dict[str, int]]:
     records = Record.objects.filter(subject__in=request.subjects).exclude(id__in=copied).order_by("id")
     after = UUID(int=0)
     while chunk := list(records.filter(id__gt=after)[: max(settings.JOB_CHUNK // 10, 1)]):
-        _save(request, _copies_of(request, chunk))
+        with journal.decision():  # Or a redaction could fall between the reading and the saving.
+            _save(request, _copies_of(request, chunk))
         after = chunk[-1].id
         yield {"copied": len(chunk)}
     if request.type == Type.ACCESS:

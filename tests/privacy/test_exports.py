@@ -2,10 +2,11 @@ import json
 from uuid import UUID
 
 from apps.audit.actors import COMMAND_LINE
+from apps.oversight import phrases
 from apps.privacy import export_files, exports, requests, restriction
 from apps.records.models import Record
 from apps.tenants.models import Tenant
-from tests.privacy.desk import hold, identify
+from tests.privacy.desk import hold, identify, release
 from tests.privacy.traces import places_with
 from tests.retention.support import policy
 from tests.support.background import run_pass, work
@@ -16,6 +17,11 @@ from tests.support.databases import Snapshot
 def contents(export):
     memories = (each for each in export["records"] if each["kind"] == "memory")
     return sorted(version["data"]["content"] for each in memories for version in each["versions"])
+
+
+def redact(record, text):
+    chosen, reason = phrases.Phrases([text]), phrases.Reason.THIRD_PARTY
+    phrases.redact(actor=COMMAND_LINE, record_id=UUID(str(record)), phrases=chosen, reason=reason)
 
 
 def test_an_export_has_every_kind_and_version_however_hidden_or_cold(
@@ -79,6 +85,37 @@ def test_a_black_out_is_in_both_forms_of_the_copy_and_not_in_the_store(agent, de
     assert contents(export) == [f"<b>Covered</b> for {'█' * 16}"]
     assert "&lt;b&gt;Covered" in page and "who has" not in page + json.dumps(export)
     assert agent.recall() == [original]
+
+
+def test_a_redaction_reaches_the_copy_keeps_its_black_outs_and_survives_a_restore(agent, desk):
+    memory = agent.remember("Jörg has asthma")
+    session = agent.post("sessions", {"subject": "ada", "name": "chat"})["id"]
+    agent.post(f"sessions/{session}/items", {"items": [{"content": "Jörg has asthma"}]})
+    save(agent, agent.start_run(), {"note": "Jörg has asthma"})
+    case = desk.scope("access", id="ada")
+    exports.black_out(actor=COMMAND_LINE, request=requests.get(UUID(case.id)), text="Jörg")
+    assert json.dumps(case.carry_out().export).count("asthma") == 3
+    agent.patch(f"memories/{memory['id']}", {"content": "Written after the copy"})
+    backup = Snapshot("default")
+
+    for record in Record.objects.all():
+        redact(record.id, "asthma")
+
+    export = case.export
+    assert contents(export) == ["████ has ██████"]
+    assert json.dumps(export, ensure_ascii=False).count("████ has ██████") == 3
+    backup.restore()
+    assert (case.export, places_with("asthma")) == (export, set())
+
+
+def test_a_redaction_that_waited_for_a_hold_reaches_the_copy(agent, desk):
+    placed = hold(memory := agent.remember("Has asthma"))
+    redact(memory["id"], "asthma")
+    case = desk.scope("access", id="ada").carry_out()
+    assert contents(case.export) == ["Has asthma"]
+    release(placed)
+    run_pass("redactions")
+    assert contents(case.export) == ["Has ██████"]
 
 
 def test_portability_leaves_out_what_was_inferred(agent, desk):
