@@ -2,10 +2,12 @@
 
 import secrets
 from datetime import datetime
+from uuid import UUID
 
 from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
+from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
@@ -18,6 +20,7 @@ from apps.audit.actors import Actor
 from apps.core.errors import Conflict, Invalid, NotFound
 from apps.journal import entries, journal
 from apps.tenants.context import active_tenants, current_tenant, entered
+from apps.vault.tenant_keys import VaultMissing
 
 
 def login_for(email: str) -> tuple[User, str | None]:
@@ -36,9 +39,13 @@ def _start_afresh(user: User) -> str:
     user.set_password(password)
     user.must_change_password = True
     user.save()
-    for model in (Authenticator, SocialAccount, EmailAddress):
-        model.objects.filter(user=user).delete()
+    _drop_other_ways_in(user.id)
     return password
+
+
+def _drop_other_ways_in(user_id: UUID) -> None:
+    for model in (Authenticator, SocialAccount, EmailAddress):
+        model.objects.filter(user=user_id).delete()
 
 
 @transaction.atomic
@@ -68,23 +75,35 @@ def invite(*, actor: Actor, email: str, role: Role, ends_at: datetime | None = N
     return password or _start_afresh(user)
 
 
-@transaction.atomic
 def reset(*, actor: Actor, membership: Membership) -> str:
     _require_someone_else(actor, membership)
-    _require_only_here(membership.user)
-    events.log("staff.reset", actor=actor, user=membership.user_id)
-    return _start_afresh(membership.user)
+    with journal.decision():
+        _require_only_here(membership.user)
+        journal.commit("staff.reset", actor=actor, user=membership.user_id)
+        return _start_afresh(membership.user)
 
 
-@transaction.atomic
 def reset_everywhere(*, actor: Actor, email: str) -> str:
     user = User.objects.filter(email=email.lower()).first()
     if user is None:
         raise NotFound("There is no login with this address.")
     for tenant in active_tenants().filter(membership__user=user):
         with entered(tenant):
-            events.log("staff.reset", actor=actor, user=user.id)
-    return _start_afresh(user)
+            try:
+                with journal.decision():
+                    journal.commit("staff.reset", actor=actor, user=user.id)
+            except VaultMissing:
+                # A tenant that has lost its journal must not keep the person out of their other tenants.
+                events.log("staff.reset", actor=actor, user=user.id)
+    with transaction.atomic():
+        return _start_afresh(user)
+
+
+@entries.applies("staff.reset")
+def _reset(entry: entries.Entry) -> None:
+    """The journal holds no password, so a replay leaves the login shut until it is reset again."""
+    User.objects.filter(id=entry.detail["user"]).update(password=make_password(None))
+    _drop_other_ways_in(entry.detail["user"])
 
 
 def _require_only_here(user: User) -> None:
@@ -105,7 +124,9 @@ def members() -> QuerySet[Membership]:
 
 def role_of(user: User) -> Role | None:
     current = Q(ends_at=None) | Q(ends_at__gt=timezone.now())
-    membership = user.memberships.filter(current, tenant=current_tenant()).first()
+    # A reset that was replayed just now has ended the session from which this user was loaded.
+    same_login = user.memberships.filter(user__password=user.password)
+    membership = same_login.filter(current, tenant=current_tenant()).first()
     return Role(membership.role) if membership and user.is_active else None
 
 

@@ -7,6 +7,7 @@ import zlib
 
 import httpx
 import pytest
+from allauth.mfa.models import Authenticator
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.contrib.sessions.models import Session
@@ -161,3 +162,17 @@ def test_an_operator_is_made_on_the_command_line(tenant):
     once = command("user", "create", EMAIL, "--operator")
     assert "Choose a password" in sign_in(once, "localhost")[1]
     assert User.objects.get().is_operator and not User.objects.get().memberships.exists()
+
+
+def test_a_restore_brings_back_nothing_that_a_reset_took_away(dana):
+    visitor, _ = sign_in()
+    visitor.post("/admin/account/confirm/", password=PASSWORD)
+    enrol(visitor)
+    assert is_inside(visitor)
+    backup = Snapshot("default")
+    command("user", "reset", EMAIL)
+    backup.restore()
+    assert Authenticator.objects.exists()
+    assert not is_inside(visitor) and not Authenticator.objects.exists()
+    assert not User.objects.get(email=EMAIL).check_password(PASSWORD)
+    assert "Choose a password" in sign_in(command("user", "reset", EMAIL))[1]
