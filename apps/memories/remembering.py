@@ -1,8 +1,9 @@
 """Writing memories. A write makes a new memory, the next version of a keyed one, or confirms an equal one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 from uuid import UUID
 
@@ -21,6 +22,7 @@ from apps.records import contents, copies, lineage, runs, subjects, visibility, 
 from apps.records.contents import Opened
 from apps.records.models import Hidden, Mention, Record, Run, Source, Version
 from apps.records.subjects import Whose
+from apps.text import embedding, meanwhile
 from apps.text.features import Features, extract
 from apps.vault.keys import Key
 
@@ -54,7 +56,8 @@ class _Described:
 
 @dataclass(frozen=True, repr=False)
 class _Prepared(_Described):
-    features: Features
+    #: Waits for the embedder, if it is still at work.
+    features: Callable[[], Features]
 
 
 def remember(caller: Caller, drafts: Sequence[Draft]) -> list[Written]:
@@ -65,7 +68,7 @@ def remember(caller: Caller, drafts: Sequence[Draft]) -> list[Written]:
 
 
 def _prepare(caller: Caller, drafts: Sequence[Draft]) -> list[_Prepared]:
-    """The slow part, done before any lock is taken."""
+    """The slow part, done before any lock is taken. Only a quick embedding goes on beside the transaction."""
 
     def refuse_if_late() -> None:
         runs.require_not_erased(caller, {each.run for each in drafts})
@@ -74,8 +77,15 @@ def _prepare(caller: Caller, drafts: Sequence[Draft]) -> list[_Prepared]:
     named = dict.fromkeys(whose for each in drafts for whose in (each.whose, *map(Whose, each.about)))
     ring = {whose: subjects.key_for_writing(caller, whose, if_new=refuse_if_late) for whose in named}
     described = [_describe(caller, draft, ring) for draft in drafts]
-    features = extract([each.document["content"] for each in described])
-    return [_Prepared(**vars(each), features=found) for each, found in zip(described, features, strict=True)]
+    texts = [each.document["content"] for each in described]
+    extracted = meanwhile.start(extract, texts)
+    if not embedding.is_quick(texts):
+        extracted.result()
+
+    def features_at(place: int) -> Features:
+        return extracted.result()[place]
+
+    return [_Prepared(**vars(each), features=partial(features_at, n)) for n, each in enumerate(described)]
 
 
 def _describe(caller: Caller, draft: Draft, ring: dict[Whose, Key]) -> _Described:
@@ -100,7 +110,7 @@ class _Batch:
         self.origins = lineage.origins(caller, source_ids)
         self.runs: dict[tuple[UUID | None, UUID], Run] = {}
         self.known = self._existing()
-        self.unsaved: list[tuple[Memory, Version]] = []
+        self.unsaved: list[tuple[Memory, Version, _Prepared]] = []
         self.sources: list[Source] = []
         self.mentions: list[Mention] = []
 
@@ -182,11 +192,9 @@ class _Batch:
             agent=self.caller.agent,
             created_at=record.created_at,
         )
-        record.size = contents.seal(each.key, version, each.document, each.features.to_bytes())
-        keyed = each.draft.key is not None
-        memory = Memory(record=record, identity=each.identity, keyed=keyed, model=each.features.model)
+        memory = Memory(record=record, identity=each.identity, keyed=each.draft.key is not None)
         self.known[each.identity] = memory
-        self.unsaved.append((memory, version))
+        self.unsaved.append((memory, version, each))
         self._link(record, each)
         return Opened(record, version, each.document, each.key)
 
@@ -204,7 +212,7 @@ class _Batch:
             run=self._run(each),
             agent=self.caller.agent,
             document=each.document,
-            features=each.features,
+            features=each.features(),
             categories=[each.category, *self._inherited(each)],
         )
         self._link(record, each)
@@ -223,6 +231,12 @@ class _Batch:
         unsaved, self.unsaved = self.unsaved, []
         if not unsaved:
             return []
-        records = [memory.record for memory, _ in unsaved]
-        writing.admit(records)
-        return [rows.upsert(each) for each in (records, *zip(*unsaved, strict=True))]
+        memories, new_versions, _ = zip(*unsaved, strict=True)
+        records = [memory.record for memory in memories]
+        standing = writing.standing_of(records)  # The last round trip that needs no vector.
+        for memory, version, each in unsaved:
+            features = each.features()
+            memory.model = features.model
+            memory.record.size = contents.seal(each.key, version, each.document, features.to_bytes())
+        writing.admit(records, standing=standing)
+        return [rows.upsert(each) for each in (records, memories, new_versions)]

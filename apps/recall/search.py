@@ -1,8 +1,10 @@
 """Finding one subject's memories: by relevance to a query, or newest first."""
 
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from uuid import UUID
 
@@ -18,6 +20,7 @@ from apps.recall.entries import Entry
 from apps.recall.filters import Filter
 from apps.records import contents, reads, runs, subjects, visibility
 from apps.records.subjects import Whose
+from apps.text import meanwhile
 from apps.vault import keys
 from apps.vault.keys import Key
 
@@ -71,30 +74,32 @@ def search(caller: Caller, request: Search) -> Results:
 
 def find(caller: Caller, request: Search) -> Results:
     """A search that is not logged yet: the caller logs what it goes on to serve."""
+    query = None if request.query is None else meanwhile.start(ranking.prepare, request.query, request.mode)
     own = subjects.key_for_reading(caller, request.whose)
     results = Results([own] if own else [], subject_known=own is not None)
     if request.include_shared and not request.whose.shared:
         results.keys.append(keys.shared())
-    if request.query is None:
+    if query is None:
         _list(caller, request, results)
     else:
-        _rank(caller, request, request.query, results)
+        _rank(caller, request, query, results)
     return results
 
 
-def _rank(caller: Caller, request: Search, text: str, results: Results) -> None:
+def _rank(caller: Caller, request: Search, prepared: Future[ranking.Query], results: Results) -> None:
     [start] = cursors.read(request.cursor, "ranked", default=[0])
     end = start + request.limit
-    query = ranking.prepare(text, request.mode)
-    states = [(key, subjects.find(key.id)) for key in results.keys]
+    openers = [
+        partial(cache.indexes.current, key, subject.revision, caller.epoch, open_cold=request.include_cold)
+        for key in results.keys
+        if (subject := subjects.find(key.id)) and subject.is_open
+    ]
+    for opener in openers:
+        with opener():
+            pass  # It catches up while the embedder works, and is not held until that has finished.
+    query = prepared.result()
     with ExitStack() as held:
-        cached = [
-            held.enter_context(
-                cache.indexes.current(key, subject.revision, caller.epoch, open_cold=request.include_cold)
-            )
-            for key, subject in states
-            if subject is not None and subject.is_open
-        ]
+        cached = [held.enter_context(opener()) for opener in openers]
         now, indexes = timezone.now(), [each.index for each in cached]
         if request.include_cold:
             indexes += [each.cold.index for each in cached if each.cold.index]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
@@ -34,6 +34,12 @@ _STANDING = """
             FROM records_usage WHERE subject_id = ANY(%s) AND NOT kept GROUP BY subject_id
         ) subjects)
 """
+
+
+class Standing(NamedTuple):
+    book: Book
+    allowance: Allowance
+    used: dict[UUID, Amount]
 
 
 def labels_in(value: Any) -> list[str]:
@@ -75,13 +81,13 @@ def masked(kind: str, category: int, value: Any, labels: Collection[str]) -> Any
     return passages.rewritten(value, lambda text: joined[(start := next(starts)) : start + len(text)])
 
 
-def admit(records: Sequence[Record], *, grown_by: int = 0) -> list[Rules]:
+def admit(records: Sequence[Record], *, grown_by: int = 0, standing: Standing | None = None) -> list[Rules]:
     """Applies policies and quotas to records that are about to be saved, and returns the rules of each.
 
     Their subjects are locked, and a new record has its `size`, `labels` and `ttl_at`. An existing record is
     only renewed, unless `grown_by` says that it has new content, of that many bytes.
     """
-    book, allowance, used = _standing({record.subject_id for record in records})
+    book, allowance, used = standing or standing_of(records)
     added: dict[UUID, Amount] = defaultdict(Amount)
     applied = [book.of(record) for record in records]
     for record, rules in zip(records, applied, strict=True):
@@ -98,10 +104,11 @@ def admit(records: Sequence[Record], *, grown_by: int = 0) -> list[Rules]:
     return applied
 
 
-def _standing(subject_ids: Collection[UUID]) -> tuple[Book, Allowance, dict[UUID, Amount]]:
-    [(in_force, budget, usage)] = sql.run(_STANDING, [list(subject_ids)])
+def standing_of(records: Sequence[Record]) -> Standing:
+    """It holds for as long as their subjects stay locked, and nothing more is saved."""
+    [(in_force, budget, usage)] = sql.run(_STANDING, [list({record.subject_id for record in records})])
     used = {UUID(subject_id): Amount(*amounts) for subject_id, *amounts in usage or ()}
-    return Book(in_force or ()), Allowance(*budget or ()), used
+    return Standing(Book(in_force or ()), Allowance(*budget or ()), used)
 
 
 def _screen(record: Record, rules: Rules) -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,15 @@ from django.conf import settings
 
 from apps.text.embedders import Embedder, EmbedderUnavailable, LocalEmbedder, RemoteEmbedder
 
-__all__ = ["EmbedderUnavailable", "current", "download", "load_in_background", "model_name", "state"]
+__all__ = [
+    "EmbedderUnavailable",
+    "current",
+    "download",
+    "is_quick",
+    "load_in_background",
+    "model_name",
+    "state",
+]
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +30,7 @@ State = Literal["loading", "ready", "failed"]
 RETRY_SECONDS = 30.0
 # Loading from disk takes seconds at most, and is worth waiting for. A slow download is not.
 WAIT_SECONDS = 20.0
+QUICK_CHARACTERS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +153,12 @@ def current() -> Embedder:
     if loader.embedder is None:
         raise EmbedderUnavailable(loader.failure or "The embedding model is still loading.")
     return loader.embedder
+
+
+def is_quick(texts: Sequence[str]) -> bool:
+    """Whether embedding these takes milliseconds: they are short, and the model is in this process."""
+    short = len(texts) == 1 and len(texts[0]) <= QUICK_CHARACTERS
+    return short and isinstance(_started_loader().embedder, LocalEmbedder)
 
 
 def model_name() -> str:

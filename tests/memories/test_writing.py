@@ -1,9 +1,13 @@
+import time
 from uuid import uuid4
 
 import pytest
 
 from apps.records.models import Record, Source
+from apps.tenants.context import current_tenant
+from apps.text import features
 from tests.support.agents import at_once
+from tests.support.databases import superuser
 
 
 def test_a_memory_comes_back_as_it_was_sent(agent):
@@ -16,6 +20,24 @@ def test_a_memory_comes_back_as_it_was_sent(agent):
     assert (read["subject"], read["agent"], read["version"]) == ("ada", "assistant", 1)
     assert read["observed_at"] == "2026-03-01T08:00:00Z"
     assert agent.get(f"runs/{read['run']}")["subject"] == "ada"
+
+
+def test_a_long_text_is_embedded_before_its_subject_is_locked(agent, monkeypatch):
+    agent.remember("Keeps bees")
+    locked = []
+
+    def extract(texts):
+        time.sleep(0.2)  # The request would reach its lock meanwhile, if it did not wait for this.
+        with superuser() as other:
+            free = other.execute(f"SELECT FROM {schema}.records_subject FOR UPDATE SKIP LOCKED").rowcount
+        locked.append(not free)
+        return features.extract(texts)
+
+    schema = current_tenant().schema_name
+    monkeypatch.setattr("apps.memories.remembering.extract", extract)
+    agent.remember("Sells honey. " * 50)
+
+    assert locked == [False]
 
 
 def test_detected_data_is_labelled(agent):
