@@ -21,7 +21,7 @@ from apps.records import asides, contents, kinds, packs, passages
 from apps.records.models import Record, Version
 from apps.records.pack_store import PackDamaged, PackMissing
 from apps.vault import keys
-from apps.vault.keys import KeyMissing
+from apps.vault.keys import Key, KeyMissing
 from apps.vault.sealing import CannotOpen
 
 #: A version: its record's id, kind and subject; its number, sealed document (unless large), id and pack.
@@ -29,9 +29,10 @@ Row = tuple[bytes, str, bytes, int, bytes | None, int, bytes | None]
 #: The rows after a place, and the next place: None after the last rows.
 Reader = Callable[[Any], tuple[list[Row], Any]]
 
-# These two bound the memory that a chunk takes.
+# These bound the memory that a scan takes.
 _LARGEST_DOCUMENT = 16 * 2**10
 _OPENED_AT_ONCE = 50
+_MOST_KEYS = 20_000
 
 # Ids come as bytes: making a UUID of each would cost as much as decrypting the row.
 _COLUMNS = f"""
@@ -127,6 +128,7 @@ class Scan:
             each.id: people.needles_of(each) for each in requests
         }
         self.sieve = method.sieve(self.needles)
+        self._ring: dict[bytes, Key] = {}
 
     def chunks(self, place: dict[str, Any]) -> Iterator[Chunk]:
         """Goes on from `place`, which starts empty and is moved past each chunk before that is yielded."""
@@ -153,19 +155,33 @@ class Scan:
 
     def _sifted(self, rows: list[Row]) -> Iterator[UUID]:
         """The records that need a closer look, which includes all whose bytes cannot be judged here."""
-        owners = keys.fetch_many(UUID(bytes=each) for each in {row[2] for row in rows})
-        ring = {key_id.bytes: key for key_id, key in owners.items()}
+        ring = self._keys_of({row[2] for row in rows})
         plain = {name for name, kind in kinds.registered.items() if kind.plain_documents}
+        owned, documents = [], []
         for record, kind, subject, number, sealed, _, _ in _with_cold(rows, plain):
             try:
                 if sealed and kind in plain:
-                    document = ring[subject].open(sealed, contents.raw_document_context(record, number))
-                    found = self.sieve.suspects(document)
-                    if not found or all(UUID(bytes=subject) in self.subjects[each] for each in found):
-                        continue
+                    documents.append(
+                        ring[subject].open(sealed, contents.raw_document_context(record, number))
+                    )
+                    owned.append((record, subject))
+                    continue
             except (CannotOpen, KeyError):
                 pass  # The closer look counts it.
             yield UUID(bytes=record)
+        for place, request_ids in sieves.sift(self.sieve, documents):
+            record, subject = owned[place]
+            if any(UUID(bytes=subject) not in self.subjects[each] for each in request_ids):
+                yield UUID(bytes=record)
+
+    def _keys_of(self, owners: set[bytes]) -> Mapping[bytes, Key]:
+        """Fetching a key costs as much as reading three rows. These only sift: a closer look fetches anew."""
+        if len(self._ring) > _MOST_KEYS:
+            self._ring.clear()
+        if missing := owners.difference(self._ring):
+            fetched = keys.fetch_many(UUID(bytes=each) for each in missing)
+            self._ring |= {key_id.bytes: key for key_id, key in fetched.items()}
+        return self._ring
 
     def _examine(self, chunk: Chunk, kind: kinds.Kind, records: list[Record]) -> None:
         found = Chunk()

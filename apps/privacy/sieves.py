@@ -5,7 +5,7 @@ verifies an erasure must not inherit a blind spot of the scan that carried it ou
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 from uuid import UUID
 
@@ -15,6 +15,7 @@ from apps.privacy import spelling
 from apps.privacy.needles import Needle
 from apps.vault.identifiers import Kind
 
+_TOGETHER = 24
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _PUNCTUATION = bytes(each for each in range(128) if not chr(each).isalnum())
 
@@ -26,8 +27,23 @@ class Sieve(Protocol):
         """The requests whose person this UTF-8 text, which may be JSON, could mention."""
 
 
+def sift(sieve: Sieve, texts: Sequence[bytes]) -> Iterator[tuple[int, set[UUID]]]:
+    """The place of each text that could mention someone, and its suspects. Most are cleared by the dozen."""
+    for start in range(0, len(texts), _TOGETHER):
+        some = texts[start : start + _TOGETHER]
+        # Folding one unusual text must not slow its neighbours, so it is sifted alone.
+        if not _is_plain(joined := b"\n".join(some)) or sieve.suspects(joined):
+            for place, text in enumerate(some, start):
+                if found := sieve.suspects(text):
+                    yield place, found
+
+
+def _is_plain(text: bytes) -> bool:
+    return text.isascii() and b"\\u" not in text and b"%" not in text
+
+
 def _folded(text: bytes) -> bytes:
-    if text.isascii() and b"\\u" not in text and b"%" not in text:
+    if _is_plain(text):
         return text.lower()
     return " ".join(each.folded for each in spelling.readings(text.decode())).encode()
 

@@ -1,7 +1,7 @@
 """The keys that seal data.
 
-A key is fetched for the request or job chunk that uses it and is never kept beyond that, so no process can
-serve with a key that has been destroyed.
+A key is fetched for the request or job chunk that uses it, so no process can serve with a key that has been
+destroyed. Only a scan for mentions, which serves nothing, keeps keys from one chunk to the next.
 """
 
 import os

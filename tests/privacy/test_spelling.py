@@ -80,3 +80,14 @@ def test_only_an_identifier_that_can_mean_nothing_else_is_exact():
         needle(*each).exact for each in [("name", "Ann Lee"), ("phone", "55501"), ("id", "support")]
     )
     assert not needles.is_searchable(Identifier(Kind.ID, "42"))
+
+
+@pytest.mark.parametrize("sieve", [sieves.Literal, sieves.Squeezed])
+def test_sifting_many_texts_together_finds_what_sifting_each_does(sieve):
+    sieve = sieve({n: [needle(kind, value)] for n, (kind, value, _) in enumerate(FOUND)})
+    mentions = [marked.replace("<", "").replace(">", "").encode() for _, _, marked in FOUND]
+    texts = [each for mention in mentions for each in (*[b"Keeps bees"] * 30, mention)]
+
+    found = dict(sieves.sift(sieve, texts))
+
+    assert found == {place: sieve.suspects(texts[place]) for place in range(30, len(texts), 31)}
