@@ -3,7 +3,7 @@
     python -m benchmarks.admin [--sizes 100000 1000000]
 
 The two tenants are asked in turn, so that a busy machine slows both alike. A tenth of the records are
-flagged, and each has an audit event.
+flagged, and each has a signed audit event.
 """
 
 import argparse
@@ -40,10 +40,12 @@ def fill(size: int) -> dict[str, Callable[[], Any]]:
     tenant = provisioning.create_tenant(actor=COMMAND_LINE, slug=f"size-{size}")
     with entered(tenant), connection.cursor() as cursor:
         people = seeding.people(max(size // RECORDS_A_PERSON, 1))
-        seeding.memories(size - size // 10, people)
-        seeding.memories(size // 10, people, labels=["email"])
+        with seeding.in_bulk():
+            seeding.memories(size - size // 10, people)
+            seeding.memories(size // 10, people, labels=["email"])
         cursor.execute(EVENTS)
         running.run_pass("figures")
+        running.run_pass("digest")
         record = Record.objects.filter(subject=people[0].id).earliest("created_at")
     user = User.objects.create(email=f"admin@{tenant.slug}.example")
     Membership.objects.create(user=user, tenant=tenant, role=Role.ADMIN)

@@ -1,6 +1,9 @@
+from uuid import UUID
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
+from django.db.models.expressions import RawSQL
 
 from apps.audit.chain import Link, Statement
 from apps.core import encoding
@@ -26,6 +29,12 @@ class Event(Declared):
             models.Index(fields=["subject_id", "id"], name="event_subject"),
             models.Index(fields=["action", "id"], name="event_action"),
         ]
+
+    @staticmethod
+    def naming(record_id: UUID) -> models.Q:
+        """Collects the ids first. For a page in id order, PostgreSQL would rather walk the whole log."""
+        among = "audit_event.id = ANY(ARRAY(SELECT id FROM audit_event WHERE records @> ARRAY[%s]::uuid[]))"
+        return models.Q(RawSQL(among, [record_id], output_field=models.BooleanField()))
 
 
 class Digest(Declared):

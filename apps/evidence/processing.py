@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from apps.records.models import Read, Record, Version
 from apps.retention import descriptions, periods
@@ -21,16 +21,30 @@ TO_ADD = (
 
 
 @dataclass(frozen=True)
-class Activity:
-    title: str
-    purpose: str
-    legal_basis: str
-    retention: str
+class Extent:
     records: int
     people: int
     #: Agents.
     sources: list[str]
     recipients: list[str]
+
+
+@dataclass(frozen=True)
+class Activity:
+    title: str
+    purpose: str
+    legal_basis: str
+    retention: str
+    covered: QuerySet[Record]
+
+    def extent(self) -> Extent:
+        """This reads every record that is covered."""
+        counts = self.covered.aggregate(records=Count("id"), people=Count("subject", distinct=True))
+        sources, recipients = (
+            sorted(model.objects.filter(record__in=self.covered).values_list("agent", flat=True).distinct())
+            for model in (Version, Read)
+        )
+        return Extent(counts["records"], counts["people"], sources, recipients)
 
 
 def activities() -> list[Activity]:
@@ -50,20 +64,12 @@ def _activity(described: Described, of_kind: list[Described]) -> Activity:
     else:
         records = records.filter(category=category)
     general = next(each for each in of_kind if _category(each) is None).wording
-    counts = records.aggregate(records=Count("id"), people=Count("subject", distinct=True))
-    sources, recipients = (
-        sorted(model.objects.filter(record__in=records).values_list("agent", flat=True).distinct())
-        for model in (Version, Read)
-    )
     return Activity(
         described.title,
         described.wording.purpose or general.purpose or UNSTATED,
         described.wording.legal_basis or general.legal_basis or UNSTATED,
         _retention(described),
-        counts["records"],
-        counts["people"],
-        sources,
-        recipients,
+        records,
     )
 
 

@@ -76,8 +76,9 @@ def _processing() -> Iterator[Row]:
     reads.fold()
     for each in processing.activities():
         terms = each.title, each.purpose, each.legal_basis, each.retention
-        agents = ", ".join(each.sources), ", ".join(each.recipients)
-        yield *terms, each.records, each.people, *agents, processing.SAFEGUARDS
+        extent = each.extent()
+        agents = ", ".join(extent.sources), ", ".join(extent.recipients)
+        yield *terms, extent.records, extent.people, *agents, processing.SAFEGUARDS
 
 
 @_register(

@@ -71,6 +71,17 @@ def test_markup_and_formulas_stay_text(staff):
     assert exported(auditor, action="refused")[0]["Who"] == "'=1+1@staff.example"
 
 
+def test_a_large_tenants_record_of_processing_is_counted_on_request(agent, staff, monkeypatch):
+    agent.remember("Keeps bees")
+    auditor = staff("auditor")
+    assert "assistant" in auditor.read("processing")
+
+    monkeypatch.setattr("apps.console.audit.proof.COUNTED_UNASKED", 0)
+
+    assert "assistant" not in auditor.read("processing")
+    assert b"assistant" in auditor.post("processing").content
+
+
 def test_the_log_takes_as_many_queries_full_as_nearly_empty(agent, staff):
     officer, counts = staff("privacy-officer"), []
     for people in (1, 30):

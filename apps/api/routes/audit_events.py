@@ -43,7 +43,7 @@ class AuditEvents(Route):
         [after] = cursors.read(cursor, "audit", default=[0])
         found = Event.objects.filter(id__gt=after).order_by("id")
         if record := self.named("record"):
-            found = found.filter(records__contains=[record])
+            found = found.filter(Event.naming(record))
         if subject := self.named("subject_id"):
             found = found.filter(subject_id=subject)
         rows = list(found[: limit + 1])

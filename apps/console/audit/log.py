@@ -82,7 +82,7 @@ class Filter(forms.Form):
         if chosen["last_day"]:
             found = found.filter(at__lt=_start_of(chosen["last_day"] + timedelta(days=1)))
         if about := chosen["about"]:
-            found = found.filter(Q(records__contains=[about]) | Q(subject_id=about))
+            found = found.filter(Event.naming(about) | Q(subject_id=about))
         return found
 
 

@@ -18,8 +18,12 @@ from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.console.visits import Visit
 from apps.evidence import checking, packing, processing, punctuality, registers, upkeep
+from apps.retention import usage
 from apps.tenants.context import current_tenant
 from apps.vault import signing
+
+#: With more records than this, counting them would keep the page waiting for over half a second.
+COUNTED_UNASKED = 50_000
 
 _RESULTS: dict[str, tuple[str, Tone]] = {
     "whole": ("Whole", "good"),
@@ -75,11 +79,16 @@ class Processing(Page):
     template_name = "console/audit/processing.html"
 
     def context(self) -> dict[str, Any]:
+        counting = self.request.method == "POST" or usage.totals()[0] <= COUNTED_UNASKED
         return {
-            "activities": processing.activities(),
+            "activities": [(each, each.extent() if counting else None) for each in processing.activities()],
+            "counted": counting,
             "safeguards": processing.SAFEGUARDS,
             "to_add": processing.TO_ADD,
         }
+
+    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        return self.render()
 
 
 @site.page("audit/pack/", name="evidence-pack")

@@ -38,7 +38,7 @@ class RecordPage(Page):
             self.visit.log_view(subject=record.subject_id, records=[record.id])
             readings = [reading.of(each) for each in contents.open_versions(versions)]
         derived = Source.objects.filter(source_id=record.id).values("record")
-        trail = Event.objects.filter(records__contains=[record.id])
+        trail = Event.objects.filter(Event.naming(record.id))
         return {
             "title": kind_name(record.kind),
             "record": record,
