@@ -6,15 +6,16 @@ from contextlib import ExitStack
 import pytest
 from django.db import connections
 from django.test.utils import CaptureQueriesContext
-from django.urls import get_resolver
+from django.urls import get_resolver, resolve
 
 from apps.access.models import Role, User
 from apps.audit.models import Event
 from apps.console.permissions import OF_ROLE, Permission
 from apps.console.sites import operator_site
 from apps.records import reads
+from tests.console.filling import Form
 from tests.console.walking import body_of, every_url, page_of
-from tests.support.planted import MARKER, plant
+from tests.support.planted import HOSTILE, MARKER, plant
 from tests.support.staff import Staff
 
 
@@ -79,6 +80,41 @@ def test_each_role_gets_its_pages_and_no_others_with_text_as_text_and_every_view
             faults += [f"{url} as {role} {each}" for each in found]
     assert faults == []
     assert len(showing) >= 15
+
+
+def replies_to_hostile_text(member, url, form):
+    """First in every field. Then wherever the form takes it, and on through any preview."""
+    yield member.client.post(url, form.everywhere(HOSTILE), follow=True)
+    first, plain = form, {}
+    for _ in range(3):
+        yield (reply := member.client.post(url, form.where_free(HOSTILE, plain), follow=True))
+        sent, form = form, Form(body_of(reply))
+        plain |= {name: first.free[name] for name in form.refused & first.free.keys()}
+        if reply.redirect_chain or not (form.refused or form.hidden.keys() - sent.hidden.keys()):
+            return
+
+
+def test_text_that_is_typed_into_any_form_stays_text_there_and_on_every_page(admin):
+    forms, pages = {}, {}
+    every_url(admin, pages)
+    for url, (_, body) in pages.items():
+        if re.search(r'<form method="post"(?! action)', body) and (form := Form(body)).free:
+            forms[resolve(url.partition("?")[0]).url_name] = (url, form)
+    faults, accepted = [], set()
+    # These leave nothing for other forms to act on.
+    for name in sorted(forms, key=lambda name: name in ("redact", "request-refuse", "request-withdraw")):
+        for reply in replies_to_hostile_text(admin, *forms[name]):
+            faults += [f"{name} {each}" for each in faults_in(reply, body_of(reply))]
+            assert reply.status_code < 500 and MARKER not in str(reply.redirect_chain), name
+            if reply.status_code == 200:
+                accepted.add(name)
+    every_url(admin, pages)
+    pages["register"] = (register := admin.post("export-register", with_people="on")), body_of(register)
+    faults += [f"{url} {each}" for url, page in pages.items() for each in faults_in(*page)]
+    assert faults == []
+    assert MARKER in body_of(register) and len(accepted) >= 18
+    # The text is no address, and a request ends only once.
+    assert forms.keys() - accepted <= {"add-webhook", "request-refuse", "request-withdraw"}
 
 
 def test_no_page_opens_for_anyone_who_is_not_on_the_tenants_staff(admin, staff, other_tenant):

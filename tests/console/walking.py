@@ -19,8 +19,12 @@ def page_of(url):
     return site.pages[resolve(url.partition("?")[0]).url_name][1]
 
 
-def every_url(admin):
-    """Those that links lead to, with real ids, and then one for each route that no link led to."""
+def every_url(admin, replies=None):
+    """Those that links lead to, with real ids, and then one for each route that no link led to.
+
+    `replies` is filled with what each link led to.
+    """
+    replies = {} if replies is None else replies
     found, waiting, seen = defaultdict(list), deque(["/admin/"]), set()
     while waiting:
         url = waiting.popleft()
@@ -30,7 +34,8 @@ def every_url(admin):
             continue
         seen.add(url)
         found[name].append(url)
-        links = re.findall(r'(?:href|action)="(/admin/[^"#]*)', body_of(admin.client.get(url)))
+        replies[url] = (reply := admin.client.get(url)), body_of(reply)
+        links = re.findall(r'(?:href|action)="(/admin/[^"#]*)', replies[url][1])
         waiting.extend(map(html.unescape, links))
     _, resolver = get_resolver().namespace_dict[site.name]
     for pattern in resolver.url_patterns:
