@@ -82,7 +82,7 @@ def test_a_blank_inherits_and_never_means_now(agent, staff):
     policy("session", expire_after="30d")
     officer.post("policy_session", **simulate(officer, "policy_session", expire_after="")[1])
     assert (row(item).expires_at - row(item).created_at).days == 365
-    assert "like 30s" in officer.submit("policy_session", expire_after="0", status=400)
+    assert "like 90 days" in officer.submit("policy_session", expire_after="0", status=400)
     assert "Must be from 1" in officer.submit("policy_session", expire_after="0d", status=400)
 
 

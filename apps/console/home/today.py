@@ -1,5 +1,7 @@
 from typing import Any
 
+from django.utils import timezone
+
 from apps.console import extensions
 from apps.console.extensions import Group, Nav
 from apps.console.home import charts
@@ -8,6 +10,9 @@ from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.oversight import figures
 from apps.oversight.models import Stock
+from apps.privacy.models import Request
+
+DEADLINES_SHOWN = 5
 
 
 @site.page("", name="index")
@@ -19,8 +24,12 @@ class Home(Page):
 
     def context(self) -> dict[str, Any]:
         stock = list(Stock.objects.all())
+        cases = list(Request.objects.filter(closed_at=None).order_by("due_on")[:DEADLINES_SHOWN])
+        self.visit.names.load(case.subjects[0] for case in cases if case.subjects)
         return {
             "cards": extensions.cards(self.visit),
+            "cases": cases,
+            "today": timezone.localdate(),
             "counted_at": figures.counted_at(),
             "tiers": charts.by_tier(stock),
             "ages": charts.by_age(stock),

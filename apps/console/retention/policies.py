@@ -76,7 +76,10 @@ class Change(FormPage):
 
     permission = Permission.CHANGE_POLICIES
     parent = "policies"
-    intro = "Write a period like 12h or 90d, or the word never. A change also applies to existing records."
+    intro = (
+        "Write a period like 90 days or 2 years, or the word never. A month counts as 30 days, "
+        "and a year as 365. A change also applies to existing records."
+    )
     template_name = "console/retention/policy_change.html"
     form_class = PolicyForm
     form: PolicyForm

@@ -1,5 +1,7 @@
 """The form of one policy. In every field a blank means the same: the rule is inherited."""
 
+import re
+from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -20,7 +22,27 @@ HELP = {
 }
 
 
+_IN_WORDS = re.compile(r"([0-9]{1,3}(?:,[0-9]{3}){1,3}|[0-9]{1,12}) *([a-z]+?)s?")
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
+_SECONDS |= {unit: days * 86400 for unit, days in {"week": 7, "month": 30, "year": 365}.items()}
+# No "m": whoever means six months must not get six minutes.
+_SECONDS |= {unit[0]: _SECONDS[unit] for unit in ("second", "hour", "day")}
+
+
 class Period(forms.CharField):
+    """Takes a period as the admin's pages spell it, and gives it as the command line does."""
+
+    def to_python(self, value: Any) -> str:
+        text = str(super().to_python(value)).lower()
+        if text in ("", periods.NEVER):
+            return text
+        found = _IN_WORDS.fullmatch(text)
+        if found is None or found[2] not in _SECONDS:
+            raise forms.ValidationError(
+                "Write a period like 90 days, 6 months or 2 years, or the word never."
+            )
+        return periods.typed(int(found[1].replace(",", "")) * _SECONDS[found[2]])
+
     def validate(self, value: str) -> None:
         try:
             periods.parse(value or periods.NEVER)
@@ -64,5 +86,5 @@ class PolicyForm(forms.Form):
 
 def _typed(name: str, value: Any) -> str:
     if name in PERIODS:
-        return periods.typed(value)
+        return periods.spoken(None if value is None else timedelta(seconds=value))
     return "all" if value is None else str(value)
