@@ -145,6 +145,7 @@ class Children:
         self._remove_afterwards = remove_afterwards
         self._roster = Roster(Identity.of(os.getpid()))
         self._running: dict[str, tuple[Program, subprocess.Popen[bytes]]] = {}
+        self._unrecorded = False
 
     def __enter__(self) -> Self:
         if previous := Roster.read(self._roster_file):
@@ -173,7 +174,7 @@ class Children:
             )
         self._roster.members[program.name] = Member(Identity.of(process.pid), program.stop_signal)
         self._running[program.name] = program, process
-        self._roster.write(self._roster_file)
+        self._record()
         return process
 
     def stop(self, *names: str) -> None:
@@ -183,12 +184,21 @@ class Children:
         for name in names:
             self._running.pop(name)[1].wait()
             del self._roster.members[name]
-        self._roster.write(self._roster_file)
+        self._record()
 
     def dead(self) -> list[tuple[Program, int]]:
         """The programs that have ended by themselves, with their exit statuses."""
+        if self._unrecorded:
+            self._record()
         return [
             (program, status)
             for program, process in self._running.values()
             if (status := process.poll()) is not None
         ]
+
+    def _record(self) -> None:
+        """A full disk stops PostgreSQL, and must not stop its owner too. `dead` tries again."""
+        self._unrecorded = True
+        with suppress(OSError):
+            self._roster.write(self._roster_file)
+            self._unrecorded = False

@@ -144,8 +144,7 @@ def _stop_on_signals() -> None:
     def interrupt(_number: int, _frame: FrameType | None) -> None:
         for number in signals:  # A second signal must not cut the orderly stop short.
             signal.signal(number, signal.SIG_IGN)
-        with suppress(OSError):  # The terminal may be gone.
-            say("Stopping ...")
+        say("Stopping ...")
         raise KeyboardInterrupt
 
     for number in signals:

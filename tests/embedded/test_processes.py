@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from memory_platform import installation
-from memory_platform.embedded.processes import Children, Identity, Member, Roster
+from memory_platform.embedded.processes import Children, Identity, Member, Program, Roster
 from tests.e2e.harness import CHECKOUT, eventually, is_alive
 
 KILLED_TEST = """
@@ -31,6 +31,17 @@ def test_recovery_ends_an_orphan_but_spares_a_process_that_inherited_its_id(tmp_
         Roster(recorded, {"web": Member(recorded, signal.SIGTERM)}).write(tmp_path / "roster.json")
         with Children(tmp_path / "roster.json"):
             assert (process.poll() is None) == survives
+
+
+def test_a_child_started_while_the_disk_is_full_is_recorded_once_there_is_room(tmp_path):
+    roster, draft = tmp_path / "roster.json", tmp_path / "roster.draft"
+    with Children(roster) as children:
+        draft.symlink_to("/dev/full")
+        process = children.start(Program("web", ["sleep", "60"]))
+        assert Roster.read(roster).members == {}
+        draft.unlink()
+        assert children.dead() == []
+        assert Roster.read(roster).members["web"].identity.pid == process.pid
 
 
 def test_a_killed_pytest_leaves_no_server_and_no_folder(tmp_path):
