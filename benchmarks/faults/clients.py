@@ -3,16 +3,20 @@
 import random
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 import httpx
 
 #: A reply that takes longer than this is not a prompt refusal.
-PATIENCE_SECONDS = 20
-RECOVERY_SECONDS = 120
+PATIENCE_SECONDS = 10
+RECOVERY_SECONDS = 60
+#: People who are read so seldom that their memories are cold each time.
+DORMANT = 12
 
 
 @dataclass
@@ -32,9 +36,12 @@ class Client(threading.Thread):
         self.random = random.Random(f"{seed} {tenant} {number}")
         self.counts: Counter[str] = Counter()
         self.faults: list[str] = []
+        self.slowest = 0.0
         self.stopping = threading.Event()
         self.erased: list[tuple[Person, str]] = []
+        self.deleted: list[str] = []
         self.people: list[Person] = []
+        self.dormant: deque[Person] = deque()
 
     def run(self) -> None:
         steps = {
@@ -42,11 +49,15 @@ class Client(threading.Thread):
             self.append: 30,
             self.search: 25,
             self.read: 8,
+            self.wake: 8,
             self.delete: 6,
             self.erase: 1,
         }
         try:
             self.people = [self.meet(f"user-{self.number}-{n}") for n in range(3)]
+            for n in range(DORMANT):
+                self.dormant.append(self.meet(f"dormant-{self.number}-{n}"))
+                self.remember(self.dormant[-1])
             while not self.stopping.wait(0.05):
                 [step] = self.random.choices(list(steps), list(steps.values()))
                 step(self.random.choice(self.people))
@@ -68,6 +79,7 @@ class Client(threading.Thread):
             except httpx.TransportError:
                 self.counts["connections lost"] += 1
             else:
+                self.slowest = max(self.slowest, reply.elapsed.total_seconds())
                 if reply.is_success or reply.status_code in expect:
                     return reply
                 if reply.status_code != 503:
@@ -100,6 +112,7 @@ class Client(threading.Thread):
             memory_id = self.random.choice(sorted(person.memories))
             self.call("DELETE", f"memories/{memory_id}", expect=(404,))
             del person.memories[memory_id]
+            self.deleted.append(memory_id)
             self.counts["deletions"] += 1
 
     def erase(self, person: Person) -> None:
@@ -109,18 +122,21 @@ class Client(threading.Thread):
         self.people[self.people.index(person)] = self.meet(f"user-{self.number}-{len(self.erased) + 2}")
         self.counts["erasures"] += 1
 
+    def recall(self, person: Person, **question: Any) -> Any:
+        return self.call("POST", "memories/search", {"subject": person.name, **question}).json()
+
     def search(self, person: Person) -> None:
-        found = self.call("POST", "memories/search", {"subject": person.name, "query": "tea"}).json()[
-            "results"
-        ]
+        found = self.recall(person, query="tea", include_cold=self.random.random() < 0.5)["results"]
         if any(person.memories.get(each["id"]) != each["content"] for each in found):
             self.faults.append("a search served what is deleted or another's")
         self.counts["checked reads"] += 1
 
     def read(self, person: Person) -> None:
-        listed = self.call("POST", "memories/search", {"subject": person.name, "limit": 500}).json()[
-            "results"
-        ]
+        page = self.recall(person, limit=100)
+        listed = page["results"]
+        while page["next_cursor"]:
+            page = self.recall(person, limit=100, cursor=page["next_cursor"])
+            listed += page["results"]
         if {each["id"]: (each["content"], each["version"]) for each in listed} != {
             memory_id: (content, 1) for memory_id, content in person.memories.items()
         }:
@@ -130,17 +146,34 @@ class Client(threading.Thread):
             self.faults.append("a session differs from the ledger")
         self.counts["checked reads"] += 2
 
+    def wake(self, _: Person) -> None:
+        self.dormant.rotate()
+        self.read(self.dormant[0])
+
     def audit(self) -> None:
         """At the end: everything acknowledged is there once, and everyone erased is gone."""
-        for person in self.people:
-            self.read(person)
-        for person, request_id in self.erased:
-            deadline = time.monotonic() + RECOVERY_SECONDS
-            while self.call("GET", f"privacy-requests/{request_id}").json()["state"] != "completed":
+        deadline = time.monotonic() + RECOVERY_SECONDS
+
+        def require(condition: Callable[[], bool], fault: str) -> None:
+            while not condition():
                 if time.monotonic() > deadline:
-                    self.faults.append("an erasure did not complete")
-                    break
-                time.sleep(1)
-            paths = [f"sessions/{person.session}/items", *(f"memories/{each}" for each in person.memories)]
-            if any(self.call("GET", path, expect=(404,)).is_success for path in paths):
-                self.faults.append("something erased came back")
+                    self.faults.append(fault)
+                    return
+                time.sleep(0.5)
+
+        for person in (*self.people, *self.dormant):
+            self.read(person)
+            require(partial(self.is_embedded, person), "a memory never got its vector")
+        for _, request_id in self.erased:
+            require(partial(self.is_completed, request_id), "an erasure did not complete")
+        gone = [f"memories/{each}" for each in self.deleted]
+        for person, _ in self.erased:
+            gone += [f"sessions/{person.session}/items", *(f"memories/{each}" for each in person.memories)]
+        if any(self.call("GET", path, expect=(404,)).is_success for path in gone):
+            self.faults.append("something deleted or erased came back")
+
+    def is_embedded(self, person: Person) -> bool:
+        return not self.recall(person, query="tea", include_cold=True)["degraded"]
+
+    def is_completed(self, request_id: str) -> bool:
+        return self.call("GET", f"privacy-requests/{request_id}").json()["state"] == "completed"

@@ -4,58 +4,96 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 
 import psutil
 import psycopg
 import redis
 
+from benchmarks.faults import disk
+from benchmarks.faults.embedder import Embedder
+from memory_platform import installation
+from memory_platform.embedded.servers import SUPERUSER
 from memory_platform.installation import VAULT_DATABASE
 from tests.e2e.harness import Platform, eventually
 
 
-def all_of(platform: Platform) -> dict[str, Callable[[], AbstractContextManager[None]]]:
-    status = platform.status()
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    lasting: Callable[[], AbstractContextManager[None]]
+    #: Whether every request must be served all the same. If not, one must fail, or the fault has missed.
+    unnoticed: bool = False
 
-    def processes(part: str) -> list[psutil.Process]:
-        root = psutil.Process(eventually(lambda: platform.pid(part)))
+
+class Injuries:
+    def __init__(self, platform: Platform, embedder: Embedder) -> None:
+        self.platform, self.embedder = platform, embedder
+        self.sockets = installation.socket_dir(platform.data_dir)
+
+    def all(self) -> list[Fault]:
+        full_disk = [
+            Fault("Disk full", partial(disk.filled, self.platform.data_dir)),
+            Fault("Disk full, and PostgreSQL stops", self.no_room_for_the_log),
+        ]
+        return [
+            Fault("`kill -9` of web", partial(self.killed, "web")),
+            Fault("`kill -9` of a worker", partial(self.killed, "worker"), unnoticed=True),
+            Fault("`kill -9` of beat", partial(self.killed, "beat"), unnoticed=True),
+            Fault("`kill -9` of PostgreSQL", partial(self.killed, "postgres")),
+            Fault("`kill -9` of Redis", partial(self.killed, "redis"), unnoticed=True),
+            Fault("Redis frozen", self.redis_frozen, unnoticed=True),
+            Fault("Redis flushed", self.redis_flushed, unnoticed=True),
+            Fault("Vault away", self.vault_away),
+            Fault("Object store away", self.object_store_away),
+            Fault("Embedder away", self.embedder_away, unnoticed=True),
+            *(full_disk if self.platform.data_dir.is_mount() else []),
+        ]
+
+    def _processes(self, part: str) -> list[psutil.Process]:
+        root = psutil.Process(eventually(lambda: self.platform.pid(part)))
         return [root, *root.children(recursive=True)]
 
+    def _superuser(self) -> psycopg.Connection:
+        url = installation.postgres_url(self.sockets, "postgres", SUPERUSER)
+        return psycopg.connect(url, autocommit=True)
+
     @contextmanager
-    def killed(part: str) -> Iterator[None]:
-        for process in processes(part):
+    def killed(self, part: str) -> Iterator[None]:
+        for process in self._processes(part):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         yield
 
     @contextmanager
-    def redis_stopped() -> Iterator[None]:
-        pid = processes("redis")[0].pid
-        os.kill(pid, signal.SIGSTOP)
+    def redis_frozen(self) -> Iterator[None]:
+        server = self._processes("redis")[0]
+        server.send_signal(signal.SIGSTOP)
         try:
             yield
         finally:
-            os.kill(pid, signal.SIGCONT)
+            server.send_signal(signal.SIGCONT)
 
     @contextmanager
-    def redis_flushed() -> Iterator[None]:
-        with redis.Redis.from_url(status["redis_url"]) as client:
+    def redis_flushed(self) -> Iterator[None]:
+        with redis.Redis.from_url(installation.redis_url(self.sockets)) as client:
             client.flushall()
         yield
 
     @contextmanager
-    def vault_away() -> Iterator[None]:
-        with psycopg.connect(status["database_url"], autocommit=True) as database:
-            database.execute(f"ALTER DATABASE {VAULT_DATABASE} ALLOW_CONNECTIONS false")
-            ours = (
-                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s AND usename = user"
+    def vault_away(self) -> Iterator[None]:
+        with self._superuser() as server:
+            server.execute(f"ALTER DATABASE {VAULT_DATABASE} ALLOW_CONNECTIONS false")
+            server.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [VAULT_DATABASE]
             )
-            database.execute(ours, [VAULT_DATABASE])
             yield
-            database.execute(f"ALTER DATABASE {VAULT_DATABASE} ALLOW_CONNECTIONS true")
+            server.execute(f"ALTER DATABASE {VAULT_DATABASE} ALLOW_CONNECTIONS true")
 
     @contextmanager
-    def object_store_away() -> Iterator[None]:
-        packs, aside = platform.data_dir / "packs", platform.data_dir / "packs-aside"
+    def object_store_away(self) -> Iterator[None]:
+        packs, aside = self.platform.data_dir / "packs", self.platform.data_dir / "packs-aside"
         packs.mkdir(exist_ok=True)
         packs.rename(aside)
         packs.symlink_to(os.devnull)  # Not a folder, so nothing can be read there or written.
@@ -63,13 +101,17 @@ def all_of(platform: Platform) -> dict[str, Callable[[], AbstractContextManager[
         packs.unlink()
         aside.rename(packs)
 
-    kills = {
-        f"kill -9 {part}": lambda part=part: killed(part)
-        for part in ("web", "worker", "beat", "postgres", "redis")
-    }
-    return kills | {
-        "Redis stopped": redis_stopped,
-        "Redis flushed": redis_flushed,
-        "vault away": vault_away,
-        "object store away": object_store_away,
-    }
+    @contextmanager
+    def embedder_away(self) -> Iterator[None]:
+        self.embedder.stop()
+        yield
+        self.embedder.start()
+
+    @contextmanager
+    def no_room_for_the_log(self) -> Iterator[None]:
+        """PostgreSQL refuses a write when a table cannot grow, but panics when its write-ahead log cannot."""
+        with self._superuser() as server, disk.filled(self.platform.data_dir):
+            with suppress(psycopg.OperationalError):
+                while True:  # It first uses up the files that it has in reserve.
+                    server.execute("SELECT pg_logical_emit_message(true, 'fault', ''), pg_switch_wal()")
+            yield
