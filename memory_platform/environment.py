@@ -3,7 +3,7 @@
 import os
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
-from django.core.exceptions import ImproperlyConfigured
+from memory_platform.installation import InstallationError
 
 PREFIX = "MEMORY_PLATFORM_"
 
@@ -12,12 +12,10 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(PREFIX + name, default)
 
 
-def number(name: str, default: int, *, least: int = 0) -> int:
-    value = text(name, str(default))
-    if not (value.isascii() and value.isdigit()):
-        raise ImproperlyConfigured(f"{PREFIX}{name} must be a whole number, not {value!r}.")
-    if int(value) < least:
-        raise ImproperlyConfigured(f"{PREFIX}{name} must be at least {least}.")
+def number(name: str, default: int, *, least: int = 1) -> int:
+    value = text(name) or str(default)
+    if not (value.isascii() and value.isdigit() and int(value) >= least):
+        raise InstallationError(f"{PREFIX}{name} must be a whole number from {least} up, not {value!r}.")
     return int(value)
 
 
@@ -29,4 +27,4 @@ def networks(name: str) -> list[IPv4Network | IPv6Network]:
     try:
         return [ip_network(each) for each in words(name)]
     except ValueError as error:
-        raise ImproperlyConfigured(f"{PREFIX}{name} must list addresses or networks: {error}.") from None
+        raise InstallationError(f"{PREFIX}{name} must list addresses or networks: {error}.") from None

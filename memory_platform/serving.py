@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from django.utils.module_loading import import_string
 
+from memory_platform import environment as env
 from memory_platform import installation
 from memory_platform.installation import InstallationError
 
@@ -30,10 +31,10 @@ class Capacity:
     @classmethod
     def from_environment(cls) -> Self:
         return cls(
-            web_workers=_count("MEMORY_PLATFORM_WEB_WORKERS", 1),
-            web_threads=_count("MEMORY_PLATFORM_WEB_THREADS", 8),
-            workers=_count("MEMORY_PLATFORM_WORKERS", 1),
-            worker_concurrency=_count("MEMORY_PLATFORM_WORKER_CONCURRENCY", 2),
+            web_workers=env.number("WEB_WORKERS", 1),
+            web_threads=env.number("WEB_THREADS", 8),
+            workers=env.number("WORKERS", 1),
+            worker_concurrency=env.number("WORKER_CONCURRENCY", 2),
         )
 
 
@@ -124,10 +125,3 @@ def _celery(*arguments: str) -> None:
     import apps  # noqa: F401 - before Celery puts the working folder first on sys.path.
 
     import_string("memory_platform.celery.app").start(["--quiet", *arguments])
-
-
-def _count(variable: str, default: int) -> int:
-    text = os.environ.get(variable) or str(default)
-    if not (text.isdecimal() and int(text) > 0):
-        raise InstallationError(f"{variable} must be a whole number above 0, not {text!r}.")
-    return int(text)

@@ -30,7 +30,7 @@ MCP_ORIGINS = env.words("MCP_ORIGINS")
 
 # Any host but localhost is taken to lie behind a TLS proxy that sets X-Forwarded-Proto.
 
-HTTPS = bool(env.number("HTTPS", int(HOST != "localhost")))
+HTTPS = bool(env.number("HTTPS", int(HOST != "localhost"), least=0))
 if HTTPS:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -141,7 +141,7 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 # Signing in
 
-ALLAUTH_TRUSTED_PROXY_COUNT = env.number("TRUSTED_PROXIES", 0)
+ALLAUTH_TRUSTED_PROXY_COUNT = env.number("TRUSTED_PROXIES", 0, least=0)
 SESSION_COOKIE_AGE = env.number("SIGN_IN_HOURS", 12) * 3600
 SESSION_SERIALIZER = "apps.access.sign_in.SealedSessions"
 LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "/admin/login/"
@@ -206,7 +206,7 @@ REDIS_URL = INSTALLATION.redis_url
 
 BEAT_SECONDS = env.number("BEAT_SECONDS", 60)
 JOB_CHUNK = env.number("JOB_CHUNK", 1000)
-RUN_SILENCE_SECONDS = env.number("RUN_SILENCE_SECONDS", 24 * 3600)
+RUN_SILENCE_SECONDS = env.number("RUN_SILENCE_SECONDS", 24 * 3600, least=0)
 CELERY_BROKER_URL = INSTALLATION.broker_url
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 1}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -219,7 +219,7 @@ CELERY_BEAT_SCHEDULE = {
 
 # Evidence
 
-AUDIT_RETENTION_DAYS = env.number("AUDIT_RETENTION_DAYS", 2190, least=1)
+AUDIT_RETENTION_DAYS = env.number("AUDIT_RETENTION_DAYS", 2190)
 
 # Recall
 
@@ -229,8 +229,8 @@ EMBEDDER = {
     "URL": env.text("EMBEDDER_URL"),
     "API_KEY": env.text("EMBEDDER_API_KEY"),
 }
-INDEX_CACHE_BYTES = env.number("INDEX_CACHE_BYTES", 128 * 2**20)
-INDEX_CACHE_SECONDS = env.number("INDEX_CACHE_SECONDS", 900)
+INDEX_CACHE_BYTES = env.number("INDEX_CACHE_BYTES", 128 * 2**20, least=0)
+INDEX_CACHE_SECONDS = env.number("INDEX_CACHE_SECONDS", 900, least=0)
 
 # Context and consolidation
 
@@ -241,21 +241,21 @@ LANGUAGE_MODEL = {
     "API_KEY": env.text("LANGUAGE_MODEL_API_KEY"),
 }
 LANGUAGE_MODEL_SECONDS = env.number("LANGUAGE_MODEL_SECONDS", 30)
-DISTIL_FACTS = bool(env.number("DISTIL_FACTS", 0))
+DISTIL_FACTS = bool(env.number("DISTIL_FACTS", 0, least=0))
 
 # Tiers
 
-HOT_SECONDS = env.number("HOT_SECONDS", 24 * 3600)
-HOT_MAX_BYTES = env.number("HOT_MAX_BYTES", 2**20)
+HOT_SECONDS = env.number("HOT_SECONDS", 24 * 3600, least=0)
+HOT_MAX_BYTES = env.number("HOT_MAX_BYTES", 2**20, least=0)
 #: A folder, or s3://BUCKET/PREFIX. S3 takes its endpoint and credentials from boto3's usual AWS_* variables.
 PACKS = env.text("PACKS", str(INSTALLATION.data_dir / "packs"))
 PACK_BYTES = env.number("PACK_BYTES", 4 * 2**20)
 
 # Privacy requests
 
-MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35, least=1)
+MAX_BACKUP_AGE_DAYS = env.number("MAX_BACKUP_AGE_DAYS", 35)
 SCAN_CHUNK = env.number("SCAN_CHUNK", 2000)
-REQUEST_DETAILS_DAYS = env.number("REQUEST_DETAILS_DAYS", 30)
+REQUEST_DETAILS_DAYS = env.number("REQUEST_DETAILS_DAYS", 30, least=0)
 
 # Mail. With no host, none is sent.
 
@@ -267,9 +267,9 @@ EMAIL_USE_SSL = EMAIL_PORT == 465
 EMAIL_USE_TLS = not EMAIL_USE_SSL and EMAIL_HOST not in ("localhost", "127.0.0.1", "::1")
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", f"memory-platform@{HOST}")
-IMPORTED_ROW_DAYS = env.number("IMPORTED_ROW_DAYS", 365)
+IMPORTED_ROW_DAYS = env.number("IMPORTED_ROW_DAYS", 365, least=0)
 WEBHOOK_PRIVATE_NETWORKS = env.networks("WEBHOOK_PRIVATE_NETWORKS")
-WEBHOOK_SECONDS = env.number("WEBHOOK_SECONDS", 10, least=1)
+WEBHOOK_SECONDS = env.number("WEBHOOK_SECONDS", 10)
 
 # Limits
 
@@ -283,6 +283,7 @@ MAX_SEARCHABLE = env.number("MAX_SEARCHABLE", 200_000)
 MAX_BATCH = env.number("MAX_BATCH", 500)
 MAX_PAGE = env.number("MAX_PAGE", 500)
 MAX_JSON_DEPTH = env.number("MAX_JSON_DEPTH", 64)
+MAX_JSON_VALUES = env.number("MAX_JSON_VALUES", 1_000_000)
 MAX_FILTER_CONDITIONS = env.number("MAX_FILTER_CONDITIONS", 100)
 MAX_UPLOAD_ROWS = env.number("MAX_UPLOAD_ROWS", 10_000)
 MAX_UPLOAD_BYTES = env.number("MAX_UPLOAD_BYTES", 5 * 2**20)

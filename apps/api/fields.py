@@ -1,6 +1,5 @@
 """Serializer fields that take JSON as it is: nothing is trimmed, coerced or ignored."""
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
@@ -19,7 +18,12 @@ from apps.recall import filters
 from apps.records.subjects import Whose
 
 MAX_TTL_SECONDS = 100 * 365 * 24 * 3600
-_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
+NAME_SCHEMA = {
+    "type": "string",
+    "minLength": 1,
+    "maxLength": names.MAX_LENGTH,
+    "pattern": r"^[^\x00-\x1f\x7f-\x9f]*$",
+}
 
 Field = serializers.Field[Any, Any, Any, Any]
 
@@ -43,7 +47,7 @@ class Text(Field):
         return data
 
 
-@extend_schema_field({"type": "string", "minLength": 1, "maxLength": names.MAX_LENGTH})
+@extend_schema_field(NAME_SCHEMA)
 class Name(Text):
     def to_internal_value(self, data: Any) -> str:
         try:
@@ -68,6 +72,7 @@ class Object(Field):
 @extend_schema_field(OpenApiTypes.OBJECT)
 class Condition(Field):
     def to_internal_value(self, data: Any) -> filters.Filter:
+        _require_fit(self, len(encoding.encode(data)), "MAX_CONTENT_BYTES")
         try:
             return filters.parse(data, max_conditions=settings.MAX_FILTER_CONDITIONS)
         except filters.FilterError as error:
@@ -77,7 +82,7 @@ class Condition(Field):
 @extend_schema_field(OpenApiTypes.DATETIME)
 class Time(Field):
     def to_internal_value(self, data: Any) -> datetime:
-        if not isinstance(data, str) or not _RFC_3339.fullmatch(data):
+        if not isinstance(data, str) or not filters.RFC_3339.fullmatch(data):
             raise ValidationError("Must be an RFC 3339 time with an offset, such as 2027-03-05T09:30:00Z.")
         try:
             return datetime.fromisoformat(data.upper()).astimezone(UTC)

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from itertools import chain
 from typing import IO, Any, NoReturn
 
 from django.conf import settings
@@ -12,6 +13,8 @@ from rest_framework.parsers import BaseParser
 from apps.core.errors import Invalid, TooLarge
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Up to the next comma or opening bracket that is not in a string.
+_TO_NEXT_VALUE = re.compile(rb'(?:[^",\[{]++|"[^"\\]*+(?:\\.[^"\\]*+)*+")*+[,\[{]', re.DOTALL)
 
 
 class StrictJSONParser(BaseParser):
@@ -30,6 +33,7 @@ def require_size(length: int) -> None:
 
 def parse(body: bytes) -> Any:
     require_size(len(body))
+    _require_few_values(body)
     try:
         value = json.loads(body.decode("utf-8-sig"), parse_constant=_refuse_number, parse_float=_finite)
     except UnicodeDecodeError as error:
@@ -43,8 +47,20 @@ def parse(body: bytes) -> Any:
         raise Invalid("The body holds an integer with too many digits.", code="malformed") from None
     for name, member in value.items() if isinstance(value, dict) else [("", value)]:
         _check(name, 1, "")
-        _check(member, 2, name)
+        _check(member, 2, name[:100])
     return value
+
+
+def _require_few_values(body: bytes) -> None:
+    """Before they are built: the three bytes of `[],` become seventy in memory."""
+    limit, at = settings.MAX_JSON_VALUES, 0
+    if len(body) <= limit or sum(map(body.count, b",[{")) <= limit:
+        return
+    for _ in range(limit + 1):
+        if (step := _TO_NEXT_VALUE.match(body, at)) is None:
+            return
+        at = step.end()
+    raise TooLarge(f"The JSON holds more than {limit} values.")
 
 
 def _refuse_number(text: str) -> NoReturn:
@@ -69,5 +85,5 @@ def _check(value: Any, depth: int, field: str) -> None:
     elif isinstance(value, dict | list):
         if depth > settings.MAX_JSON_DEPTH:
             raise _too_deep(field)
-        for member in (*value, *value.values()) if isinstance(value, dict) else value:
+        for member in chain(value, value.values()) if isinstance(value, dict) else value:
             _check(member, depth + 1, field)

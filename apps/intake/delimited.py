@@ -76,4 +76,5 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     with suppress(Invalid):
         lines.extend(islice(filter(any, _lines(text, separator)), 2 * sheets.PREAMBLE))
     widths = Counter(len(line) for line in lines if len(line) > 1)
-    return max(map(vocabulary.known_headings, lines), default=0), max(widths.values(), default=0)
+    known = (vocabulary.known_headings(line[: sheets.MAX_COLUMNS]) for line in lines)
+    return max(known, default=0), max(widths.values(), default=0)

@@ -3,16 +3,14 @@
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 import openpyxl
-from django.conf import settings
 
 from apps.core.errors import Invalid, Problem, TooLarge
-from apps.intake import sheets, vocabulary
+from apps.intake import archives, sheets, vocabulary
 from apps.intake.sheets import Sheet
 
 #: Stands for a formula whose result the file does not hold.
@@ -28,7 +26,7 @@ def read(data: bytes, *, place: int | None = None) -> Sheet:
     """With no `place`, the first visible sheet that has known headings, or else that is not empty."""
     try:
         with warnings.catch_warnings(action="ignore"):  # openpyxl's warnings quote cells.
-            _require_small(data)
+            archives.require_small(data)
             return _read(data, place)
     except Problem:
         raise
@@ -36,16 +34,6 @@ def read(data: bytes, *, place: int | None = None) -> Sheet:
         raise Invalid(
             "This is not an xlsx workbook, or it is damaged. Save it again as xlsx or CSV."
         ) from None
-
-
-def _require_small(data: bytes) -> None:
-    """`zipfile` never returns more of a member than its declared size, given one of these two methods."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = archive.infolist()
-    if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members):
-        raise zipfile.BadZipFile
-    if sum(each.file_size for each in members) > settings.MAX_UNPACKED_BYTES:
-        raise TooLarge(f"Unpacked, the workbook takes more than {settings.MAX_UNPACKED_BYTES:,} bytes.")
 
 
 def _read(data: bytes, place: int | None) -> Sheet:
@@ -72,7 +60,7 @@ def _lines(values: Any, formulas: Any) -> Iterator[list[str]]:
     for number, (line, as_typed) in enumerate(zip(values.rows, formulas.rows, strict=True), start=1):
         cells += len(line)
         if number > _LAST_ROW or cells > _MAX_CELLS:
-            raise TooLarge("The sheet is too large. Copy the list alone into a new workbook.")
+            raise TooLarge(archives.TOO_LARGE)
         yield [_text(cell, typed) for cell, typed in zip(line, as_typed, strict=True)]
 
 

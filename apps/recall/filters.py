@@ -18,7 +18,7 @@ _TIME_FIELDS = ("observed_at", "created_at")
 _FIELDS = (*_TEXT_FIELDS, "run", *_TIME_FIELDS)
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _OPERATORS = ("$eq", "$ne", *_ORDERINGS, "$in", "$contains", "$exists")
-_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
+RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
 _MISSING = object()
 
 Predicate = Callable[[Entry], bool]
@@ -143,7 +143,7 @@ def _operand(field: str, operand: object, place: str) -> object:
 def _instant(value: object) -> datetime | None:
     if isinstance(value, datetime):
         return value
-    if isinstance(value, str) and _RFC_3339.fullmatch(value):
+    if isinstance(value, str) and RFC_3339.fullmatch(value):
         try:
             return datetime.fromisoformat(value.upper())
         except ValueError:

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.conf import settings
 
 from apps.records.models import Record
 
@@ -79,6 +80,31 @@ def test_what_just_fits_a_limit_is_taken_and_one_more_is_a_413(agent, configure)
     agent.post("memories/batch", {"memories": [row] * 3}, status=413)
     configure(MAX_REQUEST_BYTES=len(json.dumps(row)) - 1)
     agent.post("memories", row, status=413)
+
+
+def test_values_are_counted_and_commas_in_text_are_not(agent, configure):
+    configure(MAX_JSON_VALUES=10)
+    text = 'a, [b, {"c\\", ' * 20
+    assert agent.remember(text, metadata={"a": [0] * 6})["content"] == text
+    assert "more than 10 values" in agent.remember(text, metadata={"a": [0] * 7}, status=413)["detail"]
+    agent.post("memories", b'{"content": "never closed' + b"," * 20, status=400)
+
+
+def test_a_filter_is_limited_in_width_and_in_size(agent, configure):
+    configure(MAX_FILTER_CONDITIONS=2, MAX_CONTENT_BYTES=100)
+
+    def search(condition, status):
+        return agent.post("memories/search", {"subject": "ada", "filter": condition}, status=status)
+
+    search({"$or": [{"key": "a"}] * 2}, 200)
+    assert "more than 2 conditions" in search({"$or": [{"key": "a"}] * 3}, 400)["detail"]
+    assert search({"key": {"$in": ["a"] * 25}}, 413)["field"] == "filter"
+
+
+def test_a_page_past_the_limit_is_refused(agent):
+    agent.search(limit=settings.MAX_PAGE)
+    question = {"subject": "ada", "limit": settings.MAX_PAGE + 1}
+    assert agent.post("memories/search", question, status=400)["field"] == "limit"
 
 
 def test_the_deepest_json_allowed_comes_back(agent):

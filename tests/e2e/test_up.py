@@ -131,7 +131,7 @@ def test_a_lost_master_key_is_never_replaced(new_platform):
 
 def test_a_bad_number_of_workers_is_named(new_platform):
     done = new_platform(env={"MEMORY_PLATFORM_WORKERS": "many"}).run("up", check=False)
-    assert refusal(done) == "MEMORY_PLATFORM_WORKERS must be a whole number above 0, not 'many'."
+    assert refusal(done) == "MEMORY_PLATFORM_WORKERS must be a whole number from 1 up, not 'many'."
 
 
 def test_up_runs_over_servers_that_it_is_given_until_sigterm(platform, new_platform):

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from apps.core.errors import Invalid, TooLarge
-from apps.intake import layouts
+from apps.intake import archives, layouts
 from apps.intake.dates import Order
 from apps.tenants.context import entered, tenant_named
 from tests.intake.lists import read, rows, saved, workbook
@@ -142,6 +142,24 @@ def test_a_small_workbook_that_unpacks_to_a_large_one_is_refused(configure):
     assert read(repacked(bytes)) == EXPECTED
     with pytest.raises(TooLarge, match="Unpacked"):
         read(repacked(lambda xml: xml + b" " * 100_000))
+
+
+def test_many_rows_are_read_but_as_many_cells_in_one_row_are_refused(monkeypatch):
+    monkeypatch.setattr(archives, "MAX_HELD_AT_ONCE", 1000)
+    monkeypatch.setattr(archives, "MAX_ELEMENTS", 4000)
+
+    def ending_in(more):
+        return repacked(lambda xml: xml.replace(b"</sheetData>", more + b"</sheetData>"))
+
+    assert read(ending_in(b"<row><c/></row>" * 1000)) == EXPECTED
+    for more in (b"<row>" + b"<c/>" * 1000 + b"</row>", b"<row><c/></row>" * 2000):
+        with pytest.raises(TooLarge, match="Copy the list alone"):
+            read(ending_in(more))
+
+
+def test_a_row_of_too_many_columns_is_named():
+    with pytest.raises(Invalid, match="Row 4 has more than 100 columns"):
+        read(PLAIN + "x," * 101)
 
 
 def test_a_workbook_that_declares_entities_is_refused():
