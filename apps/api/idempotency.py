@@ -37,14 +37,17 @@ class Done:
     result: Any = None
 
 
+def key_of(request: Request) -> str | None:
+    key = request.META.get("HTTP_IDEMPOTENCY_KEY")
+    return None if key is None else names.checked(key, HEADER)
+
+
 def once(
     request: Request, caller: Caller, act: Callable[[], Done], rebuild: Callable[[Any], Response]
 ) -> Response:
     """Acts, unless this key has acted before: then `rebuild` makes the first reply from its result."""
-    key = request.META.get("HTTP_IDEMPOTENCY_KEY")
-    if key is None:
+    if (key := key_of(request)) is None:
         return act().response
-    names.checked(key, HEADER)
     assert request.resolver_match is not None
     route = [request.method, request.resolver_match.route]
     # Tokens of one agent must not see each other's keys.
@@ -69,10 +72,6 @@ def once(
 
 def keep_receipt(name: bytes, request: bytes, result: Any) -> None:
     sql.run(_KEEP, [name, request, Jsonb({"result": result}), timezone.now()])
-
-
-def no_content(result: Any) -> Response:
-    return Response(status=204)
 
 
 @registry.register("receipts", "Trimming idempotency keys", beats=10)

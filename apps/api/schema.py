@@ -8,6 +8,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework import serializers
 
+from apps.api import fields
 from apps.api.idempotency import HEADER
 
 
@@ -32,9 +33,16 @@ class Schema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         run = OpenApiParameter("run", OpenApiTypes.UUID, description="The run that this call is part of.")
         once = OpenApiParameter(
-            HEADER, str, OpenApiParameter.HEADER, description="A change repeated within 24 hours lands once."
+            HEADER,
+            fields.NAME_SCHEMA,
+            OpenApiParameter.HEADER,
+            description="A change repeated within 24 hours lands once.",
         )
         return [run] if self.method == "GET" else [run, once]
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
+        return schema | {"additionalProperties": False} if isinstance(serializer, fields.Body) else schema
 
     def _get_response_bodies(self, direction: Any = "response") -> Any:
         responses = super()._get_response_bodies(direction)

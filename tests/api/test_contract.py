@@ -2,48 +2,21 @@
 
 import json
 import re
-from types import SimpleNamespace
 
 import pytest
 from django.urls import get_resolver
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.validation import validate_schema
 
-from apps.access.models import Scope
 from apps.api.routes.base import Route
+from tests.api.world import SECRET, path_ids
 from tests.support.agents import Agent, Client
-from tests.support.background import work
 from tests.support.databases import Snapshot
 
-SECRET = "marmalade"
 DOCUMENT = SchemaGenerator().get_schema(public=True)
 OPERATIONS = [(method.upper(), path) for path, methods in DOCUMENT["paths"].items() for method in methods]
 BY_NAME = {"subject": "ada", "values": [], "target": "copy"}
 BY_TYPE = {"string": "name", "integer": 500, "object": {}}
-
-
-@pytest.fixture
-def world(make_agent):
-    """One of everything about Ada, each holding the secret."""
-    owner = make_agent("owner", Scope.values)
-    ada = {"subject": "ada"}
-    run = owner.start_run(metadata={"note": SECRET})
-    session = owner.post("sessions", {**ada, "name": "name"})["id"]
-    owner.post(f"sessions/{session}/items", {"items": [{"role": "user", "content": SECRET}]})
-    owner.post("langgraph/store/put", {**ada, "namespace": ["name"], "key": "name", "value": {"a": SECRET}})
-    state = {"namespace": "", "id": "1", "header": {"note": SECRET}, "values": []}
-    owner.post("langgraph/checkpoints", {**ada, "thread": "name", "checkpoints": [state]})
-    request = {"type": "access", "identifiers": [{"kind": "id", "value": "ada"}], "verified_by": SECRET}
-    ids = {
-        "memories": owner.remember(SECRET, run=run)["id"],
-        "runs": run,
-        "checkpoint": owner.post(f"runs/{run}/checkpoints", {"state": SECRET, "parent": None})["id"],
-        "sessions": session,
-        "holds": owner.post("holds", {**ada, "reason": SECRET})["id"],
-        "privacy-requests": owner.post("privacy-requests", request)["id"],
-    }
-    work()
-    return SimpleNamespace(owner=owner, ids=ids)
 
 
 def sample(name, schema, world):
@@ -71,9 +44,8 @@ def call(agent, method, path, world):
     content = DOCUMENT["paths"][path][method.lower()].get("requestBody", {}).get("content")
     body = sample("", content["application/json"]["schema"], world) if content else None
     route = path.removeprefix("/v1/")
-    ids = {"id": world.ids.get(route.split("/")[0]), "checkpoint": world.ids["checkpoint"]}
     query = f"?record={world.ids['memories']}" if route == "audit-events" else ""
-    return agent.send(method, route.format(**ids) + query, body)
+    return agent.send(method, route.format(**path_ids(path, world)) + query, body)
 
 
 def rows_of(tenant):

@@ -12,7 +12,7 @@ from apps.access.callers import Caller
 from apps.api import fields
 from apps.api.routes import context as context_route
 from apps.api.routes import memory_shapes
-from apps.api.routes.search import Question
+from apps.api.routes.search import Question, show_found
 from apps.core.encoding import Document
 from apps.core.errors import Invalid
 from apps.memories import editing, remembering
@@ -56,9 +56,7 @@ class Tool:
                 raise Invalid(f"Unknown argument. Known: {', '.join(self.arguments)}.", field=name[:100])
         if arguments.get(self.required) is None:
             raise Invalid("This argument is required.", field=self.required)
-        serializer = self.shape(data=arguments)
-        serializer.is_valid(raise_exception=True)
-        return self.act(caller, {**serializer.validated_data, "run": run})
+        return self.act(caller, {**self.shape.validated(arguments), "run": run})
 
 
 class _OneMemory(fields.Body):
@@ -72,10 +70,8 @@ def _remember(caller: Caller, body: dict[str, Any]) -> Document:
 
 def _recall(caller: Caller, body: dict[str, Any]) -> Document:
     results = search.search(caller, search.Search(**body))
-    ring = {key.id: key for key in results.keys}
-    found = [memory_shapes.show(each.memory, ring[each.memory.subject_id]) for each in results.found]
     return {
-        "memories": [_brief(each) for each in found],
+        "memories": [_brief(each) for each in show_found(results)],
         "cold_skipped": results.cold_skipped,
         "degraded": results.degraded,
     }

@@ -21,7 +21,10 @@ READ = (Scope.MEMORY, Scope.READ)
 #: Which of the two a write needs depends on whose data it is, and the services check that.
 WRITE = (Scope.MEMORY, Scope.SHARED)
 
-PAGING = [OpenApiParameter("limit", int), OpenApiParameter("cursor", str)]
+PAGING = [
+    OpenApiParameter("limit", {"type": "integer", "minimum": 1, "maximum": settings.MAX_PAGE}),
+    OpenApiParameter("cursor", str),
+]
 
 
 def timestamp(at: datetime | None) -> str | None:
@@ -51,6 +54,9 @@ class Route(APIView):
         for name in request.query_params:
             if name != "run" and name not in self.parameters:
                 raise Invalid("Unknown query parameter.", field=name[:100])
+        # Malformed ones are refused also where they are not used.
+        self.run()
+        idempotency.key_of(request)
 
     def body(self, shape: type[fields.Body]) -> dict[str, Any]:
         """The validated body. Its `run` may also have come as `?run=`."""
@@ -81,3 +87,12 @@ class Route(APIView):
 
     def once(self, act: Callable[[], idempotency.Done], rebuild: Callable[[Any], Response]) -> Response:
         return idempotency.once(self.request, self.caller, act, rebuild)
+
+    def change(self, act: Callable[[], object]) -> Response:
+        """`once`, for a change whose reply is empty."""
+
+        def done() -> idempotency.Done:
+            act()
+            return idempotency.Done(Response(status=204))
+
+        return self.once(done, lambda result: Response(status=204))

@@ -8,8 +8,7 @@ from rest_framework.response import Response
 
 from apps.api import fields
 from apps.api.routes.base import READ, Route
-from apps.api.routes.memory_shapes import show
-from apps.api.routes.search import Result
+from apps.api.routes.search import Result, show_found
 from apps.recall import context
 
 MAX_TOKENS = 10_000_000
@@ -48,15 +47,12 @@ class ContextReply(serializers.Serializer[Any]):
 
 def reply(assembled: context.Context) -> dict[str, Any]:
     recalled = assembled.recalled
-    ring = {key.id: key for key in recalled.keys}
     return {
         "text": assembled.text,
         "items": [turn.item for turn in assembled.turns],
         "tokens": assembled.tokens,
         "tokenizer": assembled.tokenizer,
-        "memories": [
-            show(each.memory, ring[each.memory.subject_id]) | {"score": each.score} for each in recalled.found
-        ],
+        "memories": show_found(recalled),
         "omitted": asdict(assembled.omitted),
         "cold_skipped": recalled.cold_skipped,
         "degraded": recalled.degraded,

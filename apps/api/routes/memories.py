@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api import fields
-from apps.api.idempotency import Done, no_content
+from apps.api.idempotency import Done
 from apps.api.routes import memory_shapes as shapes
 from apps.api.routes.base import PAGING, READ, WRITE, Route
 from apps.api.routes.memory_shapes import Memory, show_opened
@@ -94,12 +94,7 @@ class OneMemory(MemoryRoute):
     @extend_schema(summary="Delete a memory with all its versions", responses={204: None})
     def delete(self, request: Request, id: UUID) -> Response:
         run = self.body(fields.RunBody)["run"]
-
-        def act() -> Done:
-            editing.delete(self.caller, id, run)
-            return Done(Response(status=204))
-
-        return self.once(act, no_content)
+        return self.change(lambda: editing.delete(self.caller, id, run))
 
 
 class Confirm(MemoryRoute):

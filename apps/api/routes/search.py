@@ -45,19 +45,20 @@ class ResultList(serializers.Serializer[Any]):
     degraded = serializers.ListField(child=serializers.CharField())
 
 
+def show_found(results: search.Results) -> list[dict[str, Any]]:
+    ring = {key.id: key for key in results.keys}
+    return [show(each.memory, ring[each.memory.subject_id]) | {"score": each.score} for each in results.found]
+
+
 class Search(Route):
     scopes = {"POST": READ}
 
     @extend_schema(summary="Recall", request=Question, responses=ResultList)
     def post(self, request: Request) -> Response:
         results = search.search(self.caller, search.Search(**self.body(Question)))
-        ring = {key.id: key for key in results.keys}
-        shown = [
-            show(each.memory, ring[each.memory.subject_id]) | {"score": each.score} for each in results.found
-        ]
         return Response(
             {
-                "results": shown,
+                "results": show_found(results),
                 "next_cursor": results.next_cursor,
                 "cold_skipped": results.cold_skipped,
                 "degraded": results.degraded,

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from apps.access.models import Scope
 from apps.api import fields, idempotency
-from apps.api.idempotency import Done, no_content
+from apps.api.idempotency import Done
 from apps.api.routes.base import PAGING, READ, Route, timestamp
 from apps.conversations import ending, items, popping, sessions
 from apps.core.encoding import Document
@@ -126,12 +126,7 @@ class OneSession(Route):
     @extend_schema(summary="End a session", responses={204: None})
     def delete(self, request: Request, id: UUID) -> Response:
         run = self.body(fields.RunBody)["run"]
-
-        def act() -> Done:
-            ending.end(self.caller, id, run)
-            return Done(Response(status=204))
-
-        return self.once(act, no_content)
+        return self.change(lambda: ending.end(self.caller, id, run))
 
 
 class Items(Route):
@@ -169,12 +164,7 @@ class Items(Route):
         for name in self.parameters:
             if name in request.query_params:
                 raise Invalid("Clearing takes every item.", field=name)
-
-        def act() -> Done:
-            ending.clear(self.caller, id, run)
-            return Done(Response(status=204))
-
-        return self.once(act, no_content)
+        return self.change(lambda: ending.clear(self.caller, id, run))
 
 
 class Pop(Route):
@@ -185,7 +175,7 @@ class Pop(Route):
         run = self.body(fields.RunBody)["run"]
 
         def act() -> Done:
-            turn = popping.pop(self.caller, id, run, request.headers.get(idempotency.HEADER))
+            turn = popping.pop(self.caller, id, run, idempotency.key_of(request))
             return Done(Response({"item": turn and turn.item}), turn and str(turn.record.id))
 
         def again(record_id: Any) -> Response:

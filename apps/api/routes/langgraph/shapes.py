@@ -2,23 +2,25 @@
 
 import binascii
 import copy
-from collections.abc import Callable
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework.exceptions import ValidationError
-from rest_framework.response import Response
 
 from apps.api import fields
-from apps.api.idempotency import Done, no_content
 from apps.api.routes.base import WRITE, Route
 from apps.checkpoints.arrivals import Sent
 from apps.checkpoints.parts import Value
 from apps.records.invocations import Call
 
 _STRING = {"type": "string"}
-_VALUE = {"channel": _STRING, "type": _STRING, "data": {"type": "string", "format": "byte"}}
+_VALUE = {
+    "type": "object",
+    "properties": {"channel": _STRING, "type": _STRING, "data": {"type": "string", "format": "byte"}},
+    "required": ["channel", "type", "data"],
+    "additionalProperties": False,
+}
 
 
 @extend_schema_field(OpenApiTypes.STR)
@@ -39,7 +41,7 @@ class Strings(fields.Field):
         return data
 
 
-@extend_schema_field({"type": "array", "items": {"type": "object", "properties": _VALUE}})
+@extend_schema_field({"type": "array", "items": _VALUE})
 class Values(fields.Field):
     def to_internal_value(self, data: Any) -> list[Sent]:
         if not isinstance(data, list):
@@ -80,10 +82,3 @@ def call_of(body: dict[str, Any]) -> Call:
 
 class Change(Route):
     scopes = {"POST": WRITE}
-
-    def change(self, act: Callable[[], None]) -> Response:
-        def done() -> Done:
-            act()
-            return Done(Response(status=204))
-
-        return self.once(done, no_content)

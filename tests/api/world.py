@@ -1,0 +1,38 @@
+from types import SimpleNamespace
+
+import pytest
+
+from apps.access.models import Scope
+from tests.support.background import work
+
+SECRET = "marmalade"
+
+
+@pytest.fixture
+def world(make_agent):
+    """One of everything about Ada, each holding the secret."""
+    owner = make_agent("owner", Scope.values)
+    ada = {"subject": "ada"}
+    run = owner.start_run(metadata={"note": SECRET})
+    session = owner.post("sessions", {**ada, "name": "name"})["id"]
+    owner.post(f"sessions/{session}/items", {"items": [{"role": "user", "content": SECRET}]})
+    owner.post("langgraph/store/put", {**ada, "namespace": ["name"], "key": "name", "value": {"a": SECRET}})
+    state = {"namespace": "", "id": "1", "header": {"note": SECRET}, "values": []}
+    owner.post("langgraph/checkpoints", {**ada, "thread": "name", "checkpoints": [state]})
+    request = {"type": "access", "identifiers": [{"kind": "id", "value": "ada"}], "verified_by": SECRET}
+    ids = {
+        "memories": owner.remember(SECRET, run=run)["id"],
+        "runs": run,
+        "checkpoint": owner.post(f"runs/{run}/checkpoints", {"state": SECRET, "parent": None})["id"],
+        "sessions": session,
+        "holds": owner.post("holds", {**ada, "reason": SECRET})["id"],
+        "privacy-requests": owner.post("privacy-requests", request)["id"],
+    }
+    work()
+    return SimpleNamespace(owner=owner, ids=ids)
+
+
+def path_ids(path, world):
+    """What `{id}` and `{checkpoint}` stand for in this path of the OpenAPI document."""
+    ids = {"id": world.ids.get(path.split("/")[2]), "checkpoint": world.ids["checkpoint"]}
+    return {name: value for name, value in ids.items() if f"{{{name}}}" in path}
