@@ -6,7 +6,6 @@ from typing import Any
 from uuid import uuid4
 
 import holidays
-from django.core.management import call_command
 from django.db import connection
 
 from apps.audit import events, heads
@@ -14,6 +13,7 @@ from apps.audit.actors import Actor
 from apps.audit.chain import Head
 from apps.core.errors import Conflict, Invalid
 from apps.journal import entries, journal
+from apps.tenants import schemas
 from apps.tenants.context import current_tenant, entered
 from apps.tenants.models import Tenant
 from apps.vault import keys, signing, tenant_keys
@@ -47,7 +47,7 @@ def create_tenant(*, actor: Actor, slug: str) -> Tenant:
 def _create_schema(tenant: Tenant) -> None:
     with connection.cursor() as cursor:
         cursor.execute(f"CREATE SCHEMA IF NOT EXISTS {connection.ops.quote_name(tenant.schema_name)}")
-    call_command("migrate_schemas", schema_name=tenant.schema_name, interactive=False, verbosity=0)
+    schemas.migrate([tenant.schema_name])
 
 
 def configure_tenant(*, actor: Actor, **changes: Any) -> None:

@@ -17,6 +17,7 @@ from apps.journal import journal
 from apps.operations import postgres, removal, replaced_vault, rotation
 from apps.operations.manifests import Part
 from apps.records.models import Record
+from apps.tenants import schemas
 from apps.tenants.context import active_tenants, entered
 from apps.tenants.models import FormerTenant, Tenant
 from apps.vault import signing, staff_secrets, tenant_keys
@@ -54,7 +55,8 @@ def check_keys() -> None:
 
 def migrate() -> None:
     call_command("migrate_vault", verbosity=0)
-    call_command("migrate_schemas", interactive=False, verbosity=0)
+    call_command("migrate_schemas", shared=True, interactive=False, verbosity=0)
+    schemas.migrate(Tenant.objects.values_list("schema_name", flat=True))
 
 
 def make_ready(*, actor: Actor) -> list[str]:
