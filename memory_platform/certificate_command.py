@@ -14,7 +14,13 @@ def main(program: str, arguments: list[str]) -> None:
         "verify", help="exit 0 if a certificate of erasure is authentic, and 1 if not"
     )
     verify.add_argument("file", type=Path, help="the certificate, as JSON")
-    verify.add_argument("--key", required=True, help="the tenant's public key, received by another route")
+    verify.add_argument(
+        "--public-key",
+        "--key",
+        dest="key",
+        required=True,
+        help="the tenant's public key, received by another route",
+    )
     options = parser.parse_args(arguments)
     try:
         statement = certificates.verify(options.file.read_bytes(), options.key)

@@ -16,6 +16,11 @@ def test_the_manuals_example_runs(example_environment, capsys):
     assert capsys.readouterr().out == "Ada prefers window seats.\nseat\n"
 
 
+def test_the_agent_guide_recalls_in_one_session_what_was_said_in_another(example_environment, capsys):
+    run_example("agents.md")
+    assert "Prefers window seats." in capsys.readouterr().out
+
+
 def test_importing_the_client_loads_no_framework_and_no_server_code():
     heavy = "{'django', 'apps', 'langgraph', 'agents', 'temporalio'}"
     source = f"import sys, memory_platform_client; print({heavy} & set(sys.modules))"

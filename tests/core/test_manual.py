@@ -1,0 +1,29 @@
+"""The manual against the code, and against itself."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_the_page_of_settings_lists_each_one_once():
+    source = "".join(path.read_text() for path in (ROOT / "memory_platform").rglob("*.py"))
+    read = re.findall(r'(?:env\.\w+\("|"MEMORY_PLATFORM_)([A-Z_]+)"', source)
+    first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/settings.md").read_text(), re.M)
+    listed = re.findall(r"`(\w+)`", "".join(first_cells))
+    assert sorted(listed) == sorted({*read, "DATABASE_URL", "VAULT_DATABASE_URL", "REDIS_URL"})
+
+
+def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor in anchors(target), (page.name, path, anchor)
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
