@@ -10,7 +10,7 @@ from pathlib import Path
 from apps.core import encoding
 from apps.core.errors import Invalid
 from apps.vault.routers import VAULT
-from memory_platform.embedded.folder import flush
+from memory_platform.durable_files import flush
 
 FORMAT = 1
 NAME = "manifest.json"

@@ -14,7 +14,7 @@ from apps.vault import master_keys, rewrapping, signing, staff_secrets
 from apps.vault.models import TenantKey
 from apps.vault.sealing import KEY_BYTES
 from apps.vault.signatures import PublicKey
-from memory_platform.embedded.folder import write_secret
+from memory_platform.durable_files import write_secret
 
 
 def rotate_master(*, actor: Actor) -> int:

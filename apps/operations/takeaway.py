@@ -15,7 +15,7 @@ from apps.core.errors import Invalid, Unavailable
 from apps.evidence import packing
 from apps.records import contents, kinds
 from apps.records.models import Hidden, Record, Subject
-from memory_platform.embedded.folder import flush
+from memory_platform.durable_files import flush
 
 FORMAT = 1
 RECORDS = "records.jsonl"

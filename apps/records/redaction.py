@@ -19,18 +19,6 @@ from apps.records.passages import Span
 from apps.vault import keys
 
 
-def occurrences(record: Record, text: str) -> list[Span]:
-    """Every place, in every version, where the record has exactly this text."""
-    spans = []
-    for each in kinds.of(record).texts([record]):
-        for number, passage in enumerate(each.passages):
-            start = passage.find(text) if text else -1
-            while start >= 0:
-                spans.append(Span(each.version, number, start, start + len(text)))
-                start = passage.find(text, start + 1)
-    return spans
-
-
 def redact(
     *, actor: Actor, record_id: UUID, spans: Collection[Span], reason: str, waive_minimum: bool = False
 ) -> bool:

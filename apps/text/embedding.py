@@ -2,8 +2,6 @@
 
 import logging
 import os
-import threading
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Literal
 
 from django.conf import settings
 
+from apps.text import loading
 from apps.text.embedders import Embedder, EmbedderUnavailable, LocalEmbedder, RemoteEmbedder
 
 __all__ = [
@@ -27,8 +26,6 @@ logger = logging.getLogger(__name__)
 
 State = Literal["loading", "ready", "failed"]
 
-RETRY_SECONDS = 30.0
-# Loading from disk takes seconds at most, and is worth waiting for. A slow download is not.
 WAIT_SECONDS = 20.0
 QUICK_CHARACTERS = 500
 
@@ -51,13 +48,8 @@ class _Choice:
             if not (folder / name).is_file():
                 raise EmbedderUnavailable(f"The embedding model's folder {folder} has no {name}.")
             return folder / name
-
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
         try:
-            # The cache comes first, or a new upload would change the vectors under an unchanged name.
-            cached = try_to_load_from_cache(self.model, name)
-            return Path(cached if isinstance(cached, str) else hf_hub_download(self.model, name))
+            return loading.from_hub(self.model, name)
         except Exception as error:  # The hub's errors share no base class.
             raise EmbedderUnavailable(
                 f"Could not download {name} of the embedding model {self.model} ({type(error).__name__}): "
@@ -75,55 +67,28 @@ class _Choice:
         return embedder
 
 
-class _Loader:
-    def __init__(self, choice: _Choice) -> None:
-        self.choice = choice
-        self.embedder: Embedder | None = None
-        self.failure = ""
-        self._lock = threading.Lock()
-        self._next_try = 0.0
-        self._wait_until = time.monotonic() + WAIT_SECONDS
-        self._settled = threading.Event()
-
-    def start(self) -> None:
-        with self._lock:
-            if time.monotonic() >= self._next_try:
-                self._next_try = float("inf")
-                threading.Thread(target=self._load, name="load-embedder", daemon=True).start()
-
-    def wait(self) -> None:
-        self._settled.wait(max(0.0, self._wait_until - time.monotonic()))
-
-    def _load(self) -> None:
-        try:
-            self.embedder = self.choice.open()
-        except Exception as error:  # Whatever is wrong with the model, keywords must go on working.
-            self._next_try = time.monotonic() + RETRY_SECONDS
-            self.failure = str(error) or type(error).__name__
-            logger.warning("The embedder did not load, so search uses keywords only: %s", self.failure)
-        finally:
-            self._settled.set()
-
-
-_loaders: dict[_Choice, _Loader] = {}
+_loaders: dict[_Choice, loading.Loader[Embedder]] = {}
 
 
 def _forget_what_a_fork_breaks() -> None:
     """A child has none of its parent's threads, and must not share its connections."""
     for choice, loader in list(_loaders.items()):
-        if not isinstance(loader.embedder, LocalEmbedder):
+        if not isinstance(loader.model, LocalEmbedder):
             del _loaders[choice]
 
 
 os.register_at_fork(after_in_child=_forget_what_a_fork_breaks)
 
 
-def _started_loader() -> _Loader:
+def _report(error: Exception) -> None:
+    logger.warning("The embedder did not load, so search uses keywords only: %s", str(error) or repr(error))
+
+
+def _loader() -> loading.Loader[Embedder]:
     choice = _Choice.from_settings()
-    loader = _loaders.get(choice) or _loaders.setdefault(choice, _Loader(choice))
-    if loader.embedder is None:
-        loader.start()
-    return loader
+    return _loaders.get(choice) or _loaders.setdefault(
+        choice, loading.Loader(choice.open, patience=WAIT_SECONDS, report=_report)
+    )
 
 
 def download() -> None:
@@ -134,31 +99,30 @@ def download() -> None:
 
 
 def load_in_background() -> None:
-    _started_loader()
+    _loader().start()
 
 
 def state() -> State:
     """Asking starts a load that is due. The answer stays "failed" until a retry succeeds."""
-    loader = _started_loader()
-    if loader.embedder is not None:
+    loader = _loader()
+    loader.start()
+    if loader.model is not None:
         return "ready"
     return "failed" if loader.failure else "loading"
 
 
 def current() -> Embedder:
     """The embedder, after a short wait for its first load. Raises `EmbedderUnavailable`."""
-    loader = _started_loader()
-    if loader.embedder is None:
-        loader.wait()
-    if loader.embedder is None:
+    loader = _loader()
+    if (embedder := loader.get()) is None:
         raise EmbedderUnavailable(loader.failure or "The embedding model is still loading.")
-    return loader.embedder
+    return embedder
 
 
 def is_quick(texts: Sequence[str]) -> bool:
     """Whether embedding these takes milliseconds: they are short, and the model is in this process."""
     short = len(texts) == 1 and len(texts[0]) <= QUICK_CHARACTERS
-    return short and isinstance(_started_loader().embedder, LocalEmbedder)
+    return short and isinstance(_loader().model, LocalEmbedder)
 
 
 def model_name() -> str:

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -44,16 +43,10 @@ class Format:
 def validated(shape: type[fields.Body], body: Document, **called: str) -> dict[str, Any]:
     """By the API's own rules. `called` gives the file's names of fields, for the message."""
     try:
-        return dict(_serializer(shape).run_validation(body))
+        return shape.validated(body)
     except (ValidationError, TooLarge) as error:
         problem = problems.as_problem(error)
         raise Invalid(problem.detail, field=called.get(problem.field, problem.field)) from None
-
-
-@cache
-def _serializer(shape: type[fields.Body]) -> fields.Body:
-    """Building one copies all of its fields, which costs more than checking a row."""
-    return shape()
 
 
 def draft(body: Document, **called: str) -> Draft:

@@ -14,9 +14,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from memory_platform import installation
+from memory_platform.durable_files import write_secret
 from memory_platform.embedded import programs
 from memory_platform.embedded.console import say
 from memory_platform.embedded.probes import postgres_answers
@@ -151,23 +151,3 @@ class DataFolder:
 def _databases_exist() -> bool:
     # Read afresh, as a first start changes the address. The vault is created last.
     return postgres_answers(installation.current().vault_database_url)
-
-
-def write_secret(path: Path, secret: bytes) -> None:
-    """Write it whole and durably: data sealed under a master key that a power cut lost is lost too."""
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.touch(mode=0o600)
-    draft.write_bytes(secret + b"\n")
-    flush(draft)
-    draft.replace(path)
-    flush(path.parent)
-    flush(path.parent.parent)
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -16,6 +16,7 @@ from tests.support.checkpoints import (
     save_all,
     set_policy,
 )
+from tests.support.inspection import occurrences
 
 SECRET = "grace@example.com"
 
@@ -26,7 +27,7 @@ def growing(steps, extra=""):
 
 def redact(record_id, text=SECRET):
     record = Record.objects.get(id=record_id)
-    spans = redaction.occurrences(record, text)
+    spans = occurrences(record, text)
     return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="mention")
 
 

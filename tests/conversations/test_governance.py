@@ -14,6 +14,7 @@ from tests.conversations.talking import Chat, said
 from tests.conversations.test_sessions import stored
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
+from tests.support.inspection import occurrences
 
 
 def hold(chat):
@@ -30,7 +31,7 @@ def release(placed):
 
 def redact(place, text):
     record = Record.objects.get(id=place["id"])
-    spans = redaction.occurrences(record, text)
+    spans = occurrences(record, text)
     return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="test")
 
 

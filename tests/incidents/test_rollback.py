@@ -11,7 +11,7 @@ from apps.records.models import Record
 from tests.incidents.steps import GOOD, POISON, follower, place, roll_back
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import opened_versions
+from tests.support.inspection import occurrences, opened_versions
 
 
 def history(agent, story):
@@ -20,7 +20,7 @@ def history(agent, story):
 
 def redact(story, text):
     record = Record.objects.get(id=story.id)
-    spans = redaction.occurrences(record, text)
+    spans = occurrences(record, text)
     return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="other")
 
 

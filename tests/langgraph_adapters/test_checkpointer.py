@@ -19,7 +19,7 @@ from tests.langgraph_adapters.graphs import Log, deltas, echo, line, noting, ref
 from tests.privacy.desk import Desk
 from tests.support.background import run_pass
 from tests.support.checkpoints import opened_chunks, orphaned_chunks, prose, set_policy
-from tests.support.inspection import opened_versions
+from tests.support.inspection import occurrences, opened_versions
 
 
 def say(graph, text, config=None):
@@ -113,7 +113,7 @@ def test_a_redacted_thread_still_resumes(saver, build):
     assert all(each.complete for each in kinds.registered["checkpoint"].texts(Record.objects.all()))
     assert any(b"Hopper" in each for each in opened_chunks())
     for record in Record.objects.all():
-        if spans := redaction.occurrences(record, name):
+        if spans := occurrences(record, name):
             redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="mention")
     assert not any(b"Hopper" in each for each in [*opened_chunks(), *opened_versions()])
     assert "Hopper" not in str(list(saver.list(thread())))

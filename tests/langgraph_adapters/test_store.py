@@ -12,6 +12,7 @@ from apps.records import redaction
 from apps.records.models import Record
 from memory_platform_client import Error
 from memory_platform_client.langgraph import SHARED, Store, SubjectUnknown
+from tests.support.inspection import occurrences
 
 labels = st.sampled_from(["acme", "acme-corp", "%"])
 namespaces = st.lists(labels, min_size=1, max_size=3).map(tuple)
@@ -106,7 +107,7 @@ def test_an_item_is_a_memory_and_follows_its_redaction_and_correction(store, age
     [memory] = agent.search()
     assert memory["content"] == "name: Grace Hopper\nfloor: 3"
     record = Record.objects.get()
-    spans = redaction.occurrences(record, "Hopper")[:1]
+    spans = occurrences(record, "Hopper")[:1]
     redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="mention")
     assert store.get(notes, "boss").value == {"name": "Grace ██████", "floor": 3}
     for content, value in [

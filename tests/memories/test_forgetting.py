@@ -13,7 +13,7 @@ from apps.records.passages import Span
 from apps.text import embedding, features
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import opened_versions, stored_features
+from tests.support.inspection import occurrences, opened_versions, stored_features
 
 
 def three_versions(agent):
@@ -27,7 +27,7 @@ def three_versions(agent):
 
 def redact(memory, text):
     record = Record.objects.get(id=memory["id"])
-    spans = redaction.occurrences(record, text)
+    spans = occurrences(record, text)
     return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="test")
 
 

@@ -24,7 +24,7 @@ from tests.operations.support import erase, pg_restore
 from tests.retention.support import hold, id_of, pack_files, policy, row
 from tests.support.agents import at_once
 from tests.support.background import run_pass
-from tests.support.inspection import opened_versions
+from tests.support.inspection import occurrences, opened_versions
 
 
 def pause_before(monkeypatch, module, name, act):
@@ -52,7 +52,7 @@ def test_no_decision_is_undone_and_the_log_declares_its_gap(
     operator("backup", "data", tmp_path / "backup")
 
     erase("ada")
-    spans = redaction.occurrences(row(secret), "4711")
+    spans = occurrences(row(secret), "4711")
     redaction.redact(actor=COMMAND_LINE, record_id=id_of(secret), spans=spans, reason="secret")
     restriction.restrict_record(actor=COMMAND_LINE, record_id=id_of(contested))
     changes.hide(actor=COMMAND_LINE, record_ids=[id_of(poisoned)], why=Hidden.QUARANTINED)

@@ -21,6 +21,7 @@ from tests.privacy import desk as privacy
 from tests.retention.support import policy
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
+from tests.support.inspection import occurrences
 
 PEOPLE = ["user-1001", "user-1002"]
 TTL_DAYS = 3
@@ -94,7 +95,7 @@ def machine(agent, desk, later, seen):
         @rule(number=picks)
         def redact(self, number):
             fact = self.pick(number, lambda each: each.visible and "secret" in each.content)
-            spans = redaction.occurrences(Record.objects.get(id=fact.id), "secret")
+            spans = occurrences(Record.objects.get(id=fact.id), "secret")
             redaction.redact(actor=COMMAND_LINE, record_id=UUID(fact.id), spans=spans, reason="test")
             fact.content, fact.awaits_redaction = fact.content.replace("secret", "█" * 6), bool(fact.holds)
 

@@ -16,6 +16,7 @@ from apps.tenants.context import entered
 from tests.conversations.talking import Chat, said
 from tests.conversations.test_sessions import stored
 from tests.support.background import run_pass
+from tests.support.inspection import occurrences
 
 SECRET = "My locker code is Zanzibar, and the locker stands in Hall Seven."
 FILLER = said("Yes.", "assistant") | {"padding": "x y " * 40}
@@ -89,7 +90,7 @@ def summary(chat):
 
 
 def redact(record_id, text):
-    spans = redaction.occurrences(Record.objects.get(id=record_id), text)
+    spans = occurrences(Record.objects.get(id=record_id), text)
     return redaction.redact(actor=COMMAND_LINE, record_id=record_id, spans=spans, reason="test")
 
 

@@ -12,7 +12,7 @@ from tests.retention.support import converse, hold, id_of, policy, release, row,
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import opened_versions
+from tests.support.inspection import occurrences, opened_versions
 
 
 def kept(text):
@@ -83,7 +83,7 @@ def test_no_deletion_by_an_agent_destroys_what_is_protected_or_shows_that_it_is(
 def test_a_redaction_waits_for_the_hold(agent):
     memory = agent.remember("Call Miriam")
     placed = hold(records=[id_of(memory)])
-    spans = redaction.occurrences(row(memory), "Miriam")
+    spans = occurrences(row(memory), "Miriam")
     assert not redaction.redact(actor=COMMAND_LINE, record_id=id_of(memory), spans=spans, reason="asked")
     assert (run_pass("redactions"), agent.recall(), kept("Miriam")) == ({}, [], True)
     release(placed)

@@ -28,6 +28,7 @@ from tests.retention.support import (
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
+from tests.support.inspection import occurrences
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def search(agent, query, **options):
 
 
 def redact(memory, text):
-    spans = redaction.occurrences(row(memory), text)
+    spans = occurrences(row(memory), text)
     return redaction.redact(actor=COMMAND_LINE, record_id=id_of(memory), spans=spans, reason="asked")
 
 

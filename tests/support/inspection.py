@@ -6,8 +6,9 @@ import re
 from django.db.models import F
 
 from apps.checkpoints import compression
-from apps.records import contents
+from apps.records import contents, kinds
 from apps.records.models import Version
+from apps.records.passages import Span
 from apps.text.features import Features
 from apps.vault import keys
 
@@ -43,3 +44,15 @@ def stored_features(record_id):
     """The vector and terms kept for each version of a record that has them."""
     opened = contents.open_versions(contents.versions_of([record_id]).filter(features__isnull=False))
     return [Features.from_bytes(contents.open_features(each.key, each.version)) for each in opened]
+
+
+def occurrences(record, text):
+    """Every place, in every version, where the record has exactly this text."""
+    spans = []
+    for each in kinds.of(record).texts([record]):
+        for number, passage in enumerate(each.passages):
+            start = passage.find(text) if text else -1
+            while start >= 0:
+                spans.append(Span(each.version, number, start, start + len(text)))
+                start = passage.find(text, start + 1)
+    return spans

@@ -12,7 +12,7 @@ import pytest
 from django.conf import settings
 
 from apps.recall.ranking import prepare, rank
-from apps.text import embedding
+from apps.text import embedding, loading
 from apps.text.embedders import RemoteEmbedder
 from apps.text.features import extract
 from tests.recall.entries import FACTS, NOW, entry, indexed
@@ -50,7 +50,7 @@ def test_a_downloaded_model_needs_no_network(configure, monkeypatch):
 
 def test_a_failed_load_names_its_cause_and_is_tried_again(configure, tmp_path, monkeypatch):
     link_model(settings.EMBEDDER, tmp_path / "elsewhere")
-    monkeypatch.setattr(embedding, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(loading, "RETRY_SECONDS", 0.05)
     configure(EMBEDDER=settings.EMBEDDER | {"MODEL": str(tmp_path / "model")})
     for use in (embedding.download, embedding.current):
         with pytest.raises(embedding.EmbedderUnavailable, match="has no onnx/"):
