@@ -1,4 +1,5 @@
 from django.db import connection
+from django_tenants.postgresql_backend.introspection import DatabaseSchemaIntrospection
 
 from apps.operations import recovery
 from apps.tenants import schemas
@@ -21,3 +22,11 @@ def test_a_new_migration_reaches_every_tenant_once(tenant, other_tenant, configu
         for schema in ("public", tenant.schema_name, other_tenant.schema_name):
             cursor.execute(f"DELETE FROM {schema}.django_migrations WHERE app = 'demo'")
             assert cursor.rowcount == 1
+
+
+def test_the_quick_list_of_tables_is_the_one_that_django_makes(tenant):
+    for where in (None, tenant):
+        with entered(where):
+            tables = connection.introspection.table_names()
+            assert "django_migrations" in tables
+            assert tables == DatabaseSchemaIntrospection(connection).table_names()

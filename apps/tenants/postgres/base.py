@@ -9,9 +9,15 @@ from typing import Any
 from django.db.backends.utils import CursorWrapper
 from django_tenants.postgresql_backend import base
 
+from apps.tenants.postgres.introspection import Introspection
+
 
 class DatabaseWrapper(base.DatabaseWrapper):  # type: ignore[misc]
     search_path_set_schemas: list[str] | None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.introspection = Introspection(self)
 
     def set_tenant(self, tenant: Any, include_public: bool = True) -> None:
         on_server = self.search_path_set_schemas
