@@ -26,7 +26,7 @@ _USUAL_CHILDREN, _MAX_CHILDREN = 8, 64
 _LOAD = """
     WITH RECURSIVE tree AS (
         SELECT id, name, children, data, pack_id FROM checkpoints_chunk
-        WHERE thread_id = %(thread)s AND name = ANY(%(names)s::bigint[])
+        WHERE thread_id = %(thread)s AND name = ANY((SELECT %(names)s::bigint[])::bigint[])
         UNION ALL
         SELECT child.* FROM tree, LATERAL (
             SELECT id, name, children, data, pack_id FROM checkpoints_chunk

@@ -18,7 +18,7 @@ from apps.vault.keys import Key
 T = TypeVar("T")
 
 _VERSIONS = f"""
-    SELECT {rows.columns(Version)} FROM unnest(%s::uuid[]) wanted,
+    SELECT {rows.columns(Version)} FROM unnest((SELECT %s::uuid[])) wanted,
         LATERAL (SELECT * FROM records_version WHERE record_id = wanted OFFSET 0) records_version
     ORDER BY number
 """

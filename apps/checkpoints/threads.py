@@ -25,12 +25,12 @@ _NAMED = f"SELECT {rows.columns(Thread)} FROM checkpoints_thread WHERE name = %s
 _STANDING = """
     SELECT name, id, subject_id FROM checkpoints_thread WHERE name = %s
     UNION ALL
-    SELECT name, thread_id, NULL FROM checkpoints_ended WHERE name = ANY(%s)
+    SELECT name, thread_id, NULL FROM checkpoints_ended WHERE name = ANY((SELECT %s::bytea[])::bytea[])
 """
 # OFFSET 0 keeps the planner to the indexes: the plan is kept while the tables grow.
 _ENTRIES = f"""
     SELECT {rows.columns(Version)}, {rows.columns(Record)}, {rows.columns(Checkpoint)}
-    FROM unnest(%s::bytea[]) wanted,
+    FROM unnest((SELECT %s::bytea[])) wanted,
         LATERAL (SELECT * FROM checkpoints_checkpoint WHERE name = wanted OFFSET 0) checkpoints_checkpoint,
         LATERAL (SELECT * FROM records_record WHERE id = record_id OFFSET 0) records_record,
         LATERAL (SELECT * FROM records_version WHERE record_id = records_record.id OFFSET 0) records_version

@@ -3,6 +3,8 @@
 For these the ORM spends longer building the SQL, and PostgreSQL planning it, than running it takes. So they
 are written out, and prepared once on each connection. PostgreSQL plans a prepared statement again whenever
 the search path differs, so it never reaches another tenant's tables.
+
+It also plans one again each time if seeing an array's length gives a cheaper plan. `(SELECT %s)` hides that.
 """
 
 import re

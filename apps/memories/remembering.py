@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -31,7 +32,7 @@ Effect = Literal["created", "updated", "confirmed"]
 # Each half of the condition has an index of its own.
 _EXISTING = f"""
     SELECT {rows.columns(Memory)}, {rows.columns(Record)}
-    FROM unnest(%s::bytea[]) wanted, LATERAL (
+    FROM unnest((SELECT %s::bytea[])) wanted, LATERAL (
         SELECT * FROM memories_memory
         WHERE (keyed AND identity = wanted) OR (NOT keyed AND identity = wanted) OFFSET 0
     ) memories_memory, LATERAL (SELECT * FROM records_record WHERE id = record_id OFFSET 0) records_record
@@ -65,6 +66,11 @@ def remember(caller: Caller, drafts: Sequence[Draft]) -> list[Written]:
     prepared = _prepare(caller, drafts)
     with transaction.atomic():
         return _Batch(caller, prepared).write()
+
+
+def expecting(content: str) -> AbstractContextManager[None]:
+    """Embeds the content of one memory that is likely to be written inside the block."""
+    return meanwhile.early(extract, [content])
 
 
 def _prepare(caller: Caller, drafts: Sequence[Draft]) -> list[_Prepared]:

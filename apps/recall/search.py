@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -70,6 +70,11 @@ def search(caller: Caller, request: Search) -> Results:
         served=[(each.memory.id, each.memory.version) for each in results.found],
     )
     return results
+
+
+def expecting(query: str, mode: str) -> AbstractContextManager[None]:
+    """Embeds the query of a search that is likely to follow inside the block."""
+    return meanwhile.early(ranking.prepare, query, mode)
 
 
 def find(caller: Caller, request: Search) -> Results:

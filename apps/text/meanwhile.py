@@ -1,17 +1,23 @@
-"""Embedding beside a request's round trips to PostgreSQL. The model lets go of the GIL, so they overlap."""
+"""Embedding beside a request's round trips to PostgreSQL. The model lets go of the GIL, so they overlap.
+
+The work must not touch a database: its thread is in no tenant.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import ParamSpec, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
-P = ParamSpec("P")
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
-# Threads are made as they are needed, and a request uses one at most. So none waits behind another's text.
+# Threads are made as they are needed, so that no request waits behind another's text.
 _MOST_THREADS = 512
+
+_under_way: ContextVar[tuple[object, Future[Any]] | None] = ContextVar("under_way", default=None)
 
 
 @cache
@@ -22,6 +28,17 @@ def _threads() -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
-def start(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-    """The work must not touch a database: its thread is in no tenant."""
-    return _threads().submit(copy_context().run, lambda: work(*args, **kwargs))
+def start(work: Callable[[*Arguments], T], *arguments: *Arguments) -> Future[T]:
+    if (early := _under_way.get()) and early[0] == (work, arguments):
+        return early[1]
+    return _threads().submit(copy_context().run, lambda: work(*arguments))
+
+
+@contextmanager
+def early(work: Callable[[*Arguments], object], *arguments: *Arguments) -> Iterator[None]:
+    """A guess at a `start` inside the block, which then finds its work under way. A wrong one is ignored."""
+    token = _under_way.set(((work, arguments), start(work, *arguments)))
+    try:
+        yield
+    finally:
+        _under_way.reset(token)

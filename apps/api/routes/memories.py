@@ -1,3 +1,4 @@
+from contextlib import AbstractContextManager
 from typing import Any
 from uuid import UUID
 
@@ -10,6 +11,7 @@ from apps.api import fields
 from apps.api.idempotency import Done
 from apps.api.routes import memory_shapes as shapes
 from apps.api.routes.base import PAGING, READ, WRITE, Route
+from apps.api.routes.head_start import HeadStart
 from apps.api.routes.memory_shapes import Memory, show_opened
 from apps.core import cursors
 from apps.memories import editing, remembering, serving
@@ -40,8 +42,12 @@ class MemoryRoute(Route):
         return Response(show_opened(self.reopen([result[0]])[0]), result[1])
 
 
-class Memories(MemoryRoute):
+class Memories(HeadStart, MemoryRoute):
     scopes = {"POST": WRITE}
+    embedded = "content"
+
+    def begin(self, text: str, body: dict[str, Any]) -> AbstractContextManager[None]:
+        return remembering.expecting(text)
 
     @extend_schema(summary="Remember", request=shapes.NewMemory, responses={200: Memory, 201: Memory})
     def post(self, request: Request) -> Response:

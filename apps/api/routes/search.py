@@ -1,3 +1,4 @@
+from contextlib import AbstractContextManager
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -6,7 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api import fields
-from apps.api.routes.base import READ, Route
+from apps.api.routes.base import READ
+from apps.api.routes.head_start import HeadStart
 from apps.api.routes.memory_shapes import Memory, show
 from apps.recall import search
 
@@ -50,8 +52,12 @@ def show_found(results: search.Results) -> list[dict[str, Any]]:
     return [show(each.memory, ring[each.memory.subject_id]) | {"score": each.score} for each in results.found]
 
 
-class Search(Route):
+class Search(HeadStart):
     scopes = {"POST": READ}
+    embedded = "query"
+
+    def begin(self, text: str, body: dict[str, Any]) -> AbstractContextManager[None]:
+        return search.expecting(text, body.get("mode", search.Search.mode))
 
     @extend_schema(summary="Recall", request=Question, responses=ResultList)
     def post(self, request: Request) -> Response:

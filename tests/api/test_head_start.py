@@ -1,0 +1,51 @@
+import pytest
+
+from apps.access import api_keys
+from apps.access.models import ApiKey
+from apps.audit.actors import COMMAND_LINE
+from apps.text import embedding, meanwhile
+from tests.retention.support import policy
+
+
+@pytest.fixture
+def begun(monkeypatch):
+    """The arguments of each piece of embedding work that was handed to a thread."""
+    embedding.current()
+    futures, start = {}, meanwhile.start
+
+    def noting(work, *arguments):
+        future = start(work, *arguments)
+        futures[future] = arguments
+        return future
+
+    monkeypatch.setattr(meanwhile, "start", noting)
+    return futures.values()
+
+
+def test_a_text_is_embedded_once_with_a_head_start_or_without(agent, begun):
+    for content in ("Keeps bees", "Sells honey"):
+        agent.remember(content)
+    agent.search("bees")
+
+    assert list(begun) == [(["Keeps bees"],), (["Sells honey"],), ("bees", "hybrid")]
+
+
+def test_a_revoked_key_gets_one_head_start_and_no_answer(agent, begun):
+    agent.start_run()
+    api_keys.revoke(actor=COMMAND_LINE, key=ApiKey.objects.get())
+
+    for query in ("first", "second"):
+        agent.post("memories/search", {"subject": "ada", "query": query}, status=401)
+
+    assert list(begun) == [("first", "hybrid")]
+
+
+def test_a_masked_memory_keeps_nothing_of_its_head_start(agent, begun):
+    policy(on_email="mask")
+    agent.start_run()
+
+    written = agent.remember("Write to beekeeper@example.com")
+
+    assert list(begun) == [(["Write to beekeeper@example.com"],), ([written["content"]],)]
+    assert agent.search("write", mode="keyword")
+    assert not agent.search("beekeeper@example.com", mode="keyword")
