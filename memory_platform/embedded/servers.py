@@ -31,6 +31,7 @@ POSTGRES_SETTINGS = {
     "listen_addresses": "",
     "max_connections": "200",
     "max_locks_per_transaction": "512",  # A restore replaces every tenant's tables in one transaction.
+    "shared_buffers": "512MB",  # The indexes of a million records. Only what is used takes memory.
     "timezone": "UTC",
     "log_timezone": "UTC",
     "jit": "off",
@@ -42,7 +43,12 @@ POSTGRES_SETTINGS = {
     "log_parameter_max_length": "0",
     "log_checkpoints": "off",
 }
-DISPOSABLE_SETTINGS = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
+DISPOSABLE_SETTINGS = {
+    "fsync": "off",
+    "synchronous_commit": "off",
+    "full_page_writes": "off",
+    "shared_buffers": "128MB",
+}
 
 
 @dataclass(frozen=True)
