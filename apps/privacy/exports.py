@@ -81,15 +81,27 @@ def _follow_redaction(entry: entries.Entry) -> None:
 def _masked_like(old: Document, new: Document) -> Any:
     """The new copy of a version, with the black-outs of the old."""
     before = list(passages.texts(old))
-    # Masking opaque bytes can change which texts are found in them. Then only what is unchanged is safe.
+    # A redaction can take away a label, or change which texts are found in opaque bytes.
     aligned, remaining = len(before) == len(list(passages.texts(new))), iter(before)
 
     def change(text: str) -> str:
         if aligned and len(was := next(remaining)) == len(text):
-            return "".join(a if a == passages.MASK else b for a, b in zip(was, text, strict=True))
-        return text if text in before else passages.MASK * len(text)
+            sources = [was]
+        elif text in before:
+            return text
+        else:
+            sources = [each for each in before if _alike(each, text)] or [passages.MASK * len(text)]
+        return "".join(
+            passages.MASK if passages.MASK in each else each[0] for each in zip(text, *sources, strict=True)
+        )
 
     return passages.rewritten(new, change)
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether they could be one text, masked in different places."""
+    pairs = zip(one, other, strict=False)
+    return len(one) == len(other) and all(a == b or passages.MASK in (a, b) for a, b in pairs)
 
 
 def items(request: Request) -> QuerySet[ExportItem]:

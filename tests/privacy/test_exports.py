@@ -108,6 +108,14 @@ def test_a_redaction_reaches_the_copy_keeps_its_black_outs_and_survives_a_restor
     assert (case.export, places_with("asthma")) == (export, set())
 
 
+def test_a_redaction_that_takes_away_a_label_masks_no_more_of_the_copy_than_it_must(agent, desk):
+    memory = agent.remember("Jörg is at jm@example.org now")
+    case = desk.scope("access", id="ada")
+    exports.black_out(actor=COMMAND_LINE, request=requests.get(UUID(case.id)), text="Jörg")
+    redact(memory["id"], "jm@example.org")
+    assert contents(case.carry_out().export) == [f"████ is at {'█' * 14} now"]
+
+
 def test_a_redaction_that_waited_for_a_hold_reaches_the_copy(agent, desk):
     placed = hold(memory := agent.remember("Has asthma"))
     redact(memory["id"], "asthma")
