@@ -28,6 +28,11 @@ _JUST_ENROLLED = "second_factor_enrolled"
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "email_password_mismatch": "The e-mail address or the password is not correct.",
+        "too_many_login_attempts": "Too many failed attempts. Wait 15 minutes, and try again.",
+    }
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
