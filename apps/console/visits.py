@@ -36,7 +36,9 @@ class Visit:
 
     def require(self, permission: Permission) -> None:
         if not self.may(permission):
-            raise Forbidden("Your role does not allow this.", code="missing_permission")
+            raise Forbidden(
+                "Your role does not allow this. An administrator can change it.", code="missing_permission"
+            )
 
     def log_view(
         self,

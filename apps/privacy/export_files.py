@@ -60,7 +60,11 @@ def record(opened: asides.Opened[ExportItem]) -> Document:
 
 def readable(data: Document) -> list[tuple[str, str]]:
     """The members of one version that say something, as text."""
-    return [leaf for name, value in data.items() for leaf in _leaves(name.replace("_", " "), value)]
+    return [leaf for name, value in data.items() for leaf in _leaves(_plain(name), value)]
+
+
+def _plain(name: str) -> str:
+    return {"seq": "place in the conversation", "item": "message"}.get(name) or name.replace("_", " ")
 
 
 def _leaves(path: str, value: object) -> Iterator[tuple[str, str]]:

@@ -96,6 +96,9 @@ def test_a_newcomer_chooses_a_password_and_sets_up_an_app_on_a_phone(browse):
     expect(page.get_by_role("link", name="Runs")).to_be_hidden()
     page.get_by_role("button", name="Menu").click()
     expect(page.get_by_role("link", name="Runs")).to_be_visible()
+    page.get_by_role("link", name="Audit log").click()
+    expect(page.locator("td[data-heading=Who]").first).to_have_text(EMAIL)
+    assert page.locator(".table").evaluate("(table) => table.scrollWidth <= table.clientWidth")
 
 
 def test_single_sign_on_passes_the_content_security_policy(browse, staff, identity_provider):

@@ -125,3 +125,9 @@ def test_a_policy_event_names_its_category_and_periods(staff):
     policy(category="health", expire_after="90d")
     [row] = exported(staff("auditor"), action="policy.set")
     assert "category: health" in row["Details"] and "expire after: 90 days" in row["Details"]
+
+
+def test_an_event_about_a_member_of_staff_names_them(staff):
+    admin = staff()
+    admin.post("add-member", email="ida_b@audit.example", role="auditor")
+    assert "user: ida_b@audit.example" in admin.read("audit")

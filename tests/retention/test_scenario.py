@@ -166,6 +166,6 @@ def test_usage_shows_each_tier_and_an_administrator_sets_quotas(agent, staff, la
     agent.remember("Likes tea")
     admin = staff("admin")
     shown = admin.submit("quotas", subject_records=3)
-    assert re.search("Memories Hot 1 .* Sessions Cold 2 .* for each person 3", shown)
+    assert re.search("Memories Hot 1 .* Messages Cold 2 .* for each person 3", shown)
     agent.remember("Likes jam", status=413)
     staff("privacy-officer").post("quotas", status=403)

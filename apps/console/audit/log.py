@@ -66,7 +66,7 @@ class Filter(forms.Form):
     actor = forms.ChoiceField(label="Who", required=False, choices=_actors)
     first_day = _day("From")
     last_day = _day("Until")
-    about = forms.UUIDField(label="Id of a record or subject", required=False)
+    about = forms.UUIDField(label="Id of a record or person", required=False)
 
     def events(self) -> QuerySet[Event]:
         """A filter that is not understood must not pass for one that matches everything."""
@@ -105,7 +105,7 @@ def _in_words(value: Any) -> str:
     try:
         return names.short(UUID(str(value)))
     except ValueError:
-        return str(value).replace("_", " ")
+        return str(value) if "@" in str(value) else str(value).replace("_", " ")
 
 
 def details(detail: dict[str, Any]) -> str:
@@ -138,6 +138,11 @@ class Filtered(Page):
         for name, value in detail.items():
             if name.endswith("_by") and isinstance(value, str):
                 detail[name] = self.visit.names.actor(value)
+        if event.action.startswith("staff.") and "user" in detail:
+            detail["user"] = self.visit.names.actor(actors.staff(detail["user"]))
+            detail.pop("membership", None)
+        if detail.get("page") in site.pages:
+            detail["page"] = site.pages[detail["page"]][1].title or detail["page"]
         return details(detail)
 
     @cached_property

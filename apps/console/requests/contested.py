@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.urls import reverse
 
@@ -104,7 +104,11 @@ class Restrictions(Page):
     template_name = "console/requests/restrictions.html"
 
     def context(self) -> dict[str, Any]:
-        return {"restrictions": paging.page(self.request, restriction.in_force(), "-placed_at")}
+        owner = Subquery(Record.objects.filter(id=OuterRef("records__0")).values("subject"))
+        listed: QuerySet[Any] = restriction.in_force().annotate(owner=owner)
+        page = paging.page(self.request, listed, "-placed_at")
+        self.visit.names.load(subject for each in page for subject in each.subjects or [each.owner])
+        return {"restrictions": page}
 
 
 @site.page("restrictions/<uuid:restriction_id>/lift/", name="restriction-lift")

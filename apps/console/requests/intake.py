@@ -52,7 +52,7 @@ class IntakeForm(forms.Form):
         Kind.NAME, "Names", "One on each line. A whole name is searched for, never a part of it."
     )
     id = Identifiers(Kind.ID, "User ids", "One on each line, exactly as your agents send them.")
-    regime = forms.ChoiceField(label="Under", choices=Regime.choices)
+    regime = forms.ChoiceField(label="Under which law", choices=Regime.choices)
     received_at = day_field("Received on", initial=timezone.localdate)
     verified_by = forms.CharField(label="How their identity was checked", max_length=2000)
     verified_at = day_field(

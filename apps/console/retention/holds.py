@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from apps.console import extensions, paging
 from apps.console.extensions import Card, Group, Link, Nav, Section
+from apps.console.names import short
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
 from apps.console.sites import site
@@ -136,6 +137,9 @@ class PlaceOnSubject(Place):
         name = self.visit.names.subject(self.kwargs["subject_id"])
         return f"The hold covers every record of {name}, and whatever is written later."
 
+    def cancel_url(self) -> str:
+        return reverse("console:subject", args=[self.kwargs["subject_id"]])
+
 
 @site.page("runs/<uuid:run_id>/hold/", name="hold_run")
 class PlaceOnRun(Place):
@@ -145,6 +149,9 @@ class PlaceOnRun(Place):
     def covers(self) -> str:
         return "The hold covers every record that this run has written, or writes later."
 
+    def cancel_url(self) -> str:
+        return reverse("console:run", args=[self.kwargs["run_id"]])
+
 
 @site.page("records/<uuid:record_id>/hold/", name="hold_record")
 class PlaceOnRecord(Place):
@@ -153,6 +160,9 @@ class PlaceOnRecord(Place):
 
     def covers(self) -> str:
         return "The hold covers this record, with all of its versions."
+
+    def cancel_url(self) -> str:
+        return reverse("console:record", args=[self.kwargs["record_id"]])
 
 
 @site.page("holds/<uuid:hold_id>/release/", name="hold_release")
@@ -167,6 +177,9 @@ class Release(FormPage):
     def context(self) -> dict[str, Any]:
         self.hold = self.find(Hold.objects.all(), "hold_id")
         return {}
+
+    def crumbs(self) -> list[Link]:
+        return [Link(f"Hold {short(self.kwargs['hold_id'])}", self.cancel_url())]
 
     def consequences(self) -> list[str]:
         waiting = holds.covered_by(self.hold).filter(expires_at__lte=timezone.now()).count()

@@ -101,4 +101,5 @@ class Queue(FormPage):
 def waiting(visit: Visit) -> Card:
     size = _size()
     tone: extensions.Tone = "neutral" if size == "0" else "info"
-    return Card("Review queue", size, "Stale memories wait for a decision.", reverse("console:review"), tone)
+    text = "Nothing waits for review." if size == "0" else "Stale memories wait for a decision."
+    return Card("Review queue", size, text, reverse("console:review"), tone)

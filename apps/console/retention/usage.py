@@ -7,12 +7,13 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from apps.console.extensions import Group, Link, Nav
+from apps.console.home import charts
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.records.budgets import QUOTAS
 from apps.records.models import Tier
-from apps.retention import descriptions, usage
+from apps.retention import usage
 
 LARGEST_SHOWN = 10
 
@@ -31,7 +32,7 @@ class Usage(Page):
         self.visit.names.load(subject_id for subject_id, _, _ in largest)
         change = Link("Change quotas", reverse("console:quotas"))
         return {
-            "shares": [(descriptions.KINDS[each.kind], each) for each in shares],
+            "shares": [(charts.KINDS[each.kind], each) for each in shares],
             "largest": largest,
             "budget": usage.budget(),
             "totals": usage.totals(),

@@ -26,4 +26,23 @@ for (const all of document.querySelectorAll("[data-tick-all]")) {
   });
 }
 
+// On a phone, a table that is too wide becomes a list, in which each value carries its column's heading.
+let fittedWidth;
+function fitTables() {
+  if (fittedWidth === innerWidth) return; // A phone also resizes as it scrolls.
+  fittedWidth = innerWidth;
+  for (const frame of document.querySelectorAll(".table")) {
+    frame.classList.remove("stacked");
+    if (innerWidth > 600 || frame.scrollWidth <= frame.clientWidth) continue;
+    const headings = [...frame.querySelectorAll("thead th")];
+    for (const cell of frame.querySelectorAll("td")) {
+      const heading = headings[cell.cellIndex]?.querySelector("span:not(.visually-hidden)");
+      if (heading) cell.dataset.heading = heading.textContent;
+    }
+    frame.classList.add("stacked");
+  }
+}
+fitTables();
+addEventListener("resize", fitTables);
+
 document.querySelector(".graph .centre")?.scrollIntoView({ inline: "center", block: "nearest" });
