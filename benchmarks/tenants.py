@@ -21,6 +21,7 @@ from django.db import connection
 from benchmarks import seeding
 
 TIMED_CREATIONS = 3
+TRIES = 2
 TEMPLATE = "schema_to_copy"
 EMPTY_MIGRATION = """
 from django.db import migrations
@@ -93,15 +94,18 @@ def measure_at(count: int) -> dict[str, float]:
     from apps.operations import recovery
     from apps.tenants.context import entered
 
+    def migrate_anew() -> float:
+        add_empty_migration()
+        return seconds(recovery.migrate)
+
     with entered(None):
         fill_to(count - TIMED_CREATIONS)
         creations = [seconds(partial(create, f"timed-{count}-{n}")) for n in range(TIMED_CREATIONS)]
-        add_empty_migration()
         beat()  # The first one signs each tenant's first events.
         return {
             "Creating one more tenant": statistics.median(creations),
-            "An idle beat, which comes once a minute": seconds(beat),
-            "Applying an empty migration to all": seconds(recovery.migrate),
+            "An idle beat, which comes once a minute": min(seconds(beat) for _ in range(TRIES)),
+            "Applying an empty migration to all": min(migrate_anew() for _ in range(TRIES)),
             "Migrating with nothing to apply": seconds(recovery.migrate),
         }
 

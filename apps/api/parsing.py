@@ -1,5 +1,6 @@
 """Reads a JSON body, and refuses what could not be stored and returned as it was sent."""
 
+import io
 import json
 import math
 import re
@@ -8,6 +9,7 @@ from itertools import chain
 from typing import IO, Any, NoReturn
 
 from django.conf import settings
+from django.http import HttpRequest
 from rest_framework.parsers import BaseParser
 
 from apps.core.errors import Invalid, TooLarge
@@ -24,6 +26,16 @@ class StrictJSONParser(BaseParser):
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
         return parse(stream.read(settings.MAX_REQUEST_BYTES + 1))
+
+
+def length_of(request: HttpRequest) -> int:
+    """A body that comes in chunks is read here: having no stated length, Django would take it for empty."""
+    meta = request.META
+    if not meta.get("CONTENT_LENGTH") and "HTTP_TRANSFER_ENCODING" in meta:
+        body = meta["wsgi.input"].read(settings.MAX_REQUEST_BYTES + 1)
+        request._stream, meta["CONTENT_LENGTH"] = io.BytesIO(body), str(len(body))
+    length = meta.get("CONTENT_LENGTH", "")
+    return int(length) if length.isdecimal() else 0
 
 
 def require_size(length: int) -> None:

@@ -31,6 +31,18 @@ def test_the_printed_curl_line_works(platform):
     assert done.stdout.startswith("{")
 
 
+def test_a_body_sent_in_chunks_is_read_up_to_the_limit(platform):
+    def post(*chunks):
+        with platform.client() as http:
+            return http.post(
+                "/v1/memories", content=iter(chunks), headers={"Content-Type": "application/json"}
+            )
+
+    start, end = b'{"subject": "ada", ', b'"content": "In pieces"}'
+    assert post(start, *[b" " * 2**20] * 3, end).json()["content"] == "In pieces"
+    assert post(start, *[b" " * 2**20] * 16, end).status_code == 413
+
+
 def test_credentials_reach_no_log_and_no_file(platform):
     files = [path for path in platform.data_dir.rglob("*") if path.is_file()]
     assert platform.data_dir / "logs/postgres.log" in files

@@ -49,8 +49,7 @@ class Route(APIView):
         if request.method not in self.scopes:
             raise MethodNotAllowed(request.method or "")
         self.caller.require(*self.scopes[request.method])
-        length = request.META.get("CONTENT_LENGTH") or "0"
-        parsing.require_size(int(length) if length.isdecimal() else 0)
+        parsing.require_size(parsing.length_of(request._request))
         for name in request.query_params:
             if name != "run" and name not in self.parameters:
                 raise Invalid("Unknown query parameter.", field=name[:100])
