@@ -1,9 +1,9 @@
-"""Erases a person with 10,000 records, and then 200 people at once, and times each step of the real jobs.
+"""Erases a person with 10,000 records, and then 200 people at once, and times the scans of the real jobs.
 
     python -m benchmarks.erasure [--sizes 100000 1000000]
 
 Each scan is set against a bare pass just before it, which streams every document and decrypts it.
-Processor time is that of this process and its PostgreSQL backends, and holds up on a busy machine.
+Times are processor time, of this process and its PostgreSQL backends, which holds up on a busy machine.
 """
 
 import argparse
@@ -34,25 +34,24 @@ class Meter:
         self.reset()
 
     def reset(self):
-        self.clock, self.processor, self.peak = Counter(), Counter(), 0
+        self.processor, self.peak = Counter(), 0
 
     def used(self):
         return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in self.backends)
 
     @contextmanager
     def timing(self, name):
-        started, used = time.perf_counter(), self.used()
+        used = self.used()
         yield
-        self.clock[name] += time.perf_counter() - started
         self.processor[name] += self.used() - used
 
-    def around(self, name, work):
-        def timed(job):
-            if name in SCANS:
-                with self.timing(f"bare {name}"):
-                    bare_pass()
+    def around(self, scan):
+        def timed(job, *arguments):
+            name = job.cursor["step"]
+            with self.timing(f"bare {name}"):
+                bare_pass()
             with self.timing(name):
-                for counts in work(job):
+                for counts in scan(job, *arguments):
                     self.peak = max(self.peak, psutil.Process().memory_info().rss)
                     yield counts
 
@@ -69,7 +68,7 @@ def bare_pass():
     ring = {
         each.bytes: key for each, key in keys.fetch_many(Subject.objects.values_list("id", flat=True)).items()
     }
-    with transaction.atomic(), connection.chunked_cursor() as cursor:
+    with transaction.atomic(), connection.connection.cursor("bare", binary=True) as cursor:
         cursor.execute(
             """SELECT uuid_send(r.id), uuid_send(r.subject_id), v.number, v.document
                FROM records_version v JOIN records_record r ON r.id = v.record_id"""
@@ -124,24 +123,24 @@ def erase(meter, addresses, label):
         )
         for each in addresses
     ]
-    work()
-    with meter.timing("approve"):
+    with meter.timing("all"):
+        work()
         for each in filed:
             each.refresh_from_db()
             requests.approve(actor=actors.agent("dpo"), request=each, digest=previews.digest(each))
-    work()
+        work()
     statements = [certification.latest(each).document["content"] for each in filed]
     assert {each["outcome"] for each in statements} == {"full"}
     erased = sum(each["erased"]["owned"]["memory"] for each in statements)
     redacted = sum(each["redacted"]["memory"] for each in statements)
     scans = sum(job.counts.get("scans", 0) for job in Job.objects.all())
     print(f"{label}: {erased:,} erased, {redacted} redacted, {scans} scans, peak {meter.peak // MB} MB")
-    for name, used in meter.processor.items():
-        ratio = f"{used / meter.processor['bare ' + name]:.1f} x bare" if name in SCANS else ""
-        print(
-            f"  {name:12} {meter.clock[name]:7.1f} s by the clock {used:7.1f} s of processor  {ratio}",
-            flush=True,
-        )
+    used = meter.processor
+    for name in SCANS:
+        bare = used[f"bare {name}"]
+        print(f"  {name + ' scan':16}{used[name]:7.1f} s   bare {bare:5.1f} s   {used[name] / bare:.1f} x")
+    rest = 2 * used["all"] - used.total()
+    print(f"  {'all other steps':16}{rest:7.1f} s", flush=True)
 
 
 def main():
@@ -156,13 +155,12 @@ def main():
         from apps.records.models import Record
 
         meter = Meter()
-        processing.WORK.update(
-            {step: meter.around(str(step), work) for step, work in processing.WORK.items()}
-        )
+        processing._scan = meter.around(processing._scan)
         for size in options.sizes:
             missing = size - OWNED - Record.objects.count()
             people = seeding.people(missing // RECORDS_PER_PERSON, f"of-{size}")
-            seeding.memories(missing, people)
+            with seeding.in_bulk():
+                seeding.memories(missing, people)
             erase(meter, [plant(f"leaver-{size}", OWNED, MENTIONS)], f"One person in {size:,} records")
         if crowd := [plant(key.name, 0, 1) for key in people[: options.crowd]]:
             erase(meter, crowd, f"{len(crowd)} people at once")

@@ -12,8 +12,8 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import connection
 
+from apps.core import sql
 from apps.privacy import needles, people, sieves
 from apps.privacy.models import Request
 from apps.privacy.needles import Hits, Needle
@@ -24,8 +24,9 @@ from apps.vault import keys
 from apps.vault.keys import Key, KeyMissing
 from apps.vault.sealing import CannotOpen
 
-#: A version: its record's id, kind and subject; its number, sealed document (unless large), id and pack.
-Row = tuple[bytes, str, bytes, int, bytes | None, int, bytes | None]
+#: A version: its record's id, kind and subject; its number, sealed document (unless large), id and pack;
+#: and perhaps the place after it.
+Row = tuple[bytes, str, bytes, int, bytes | None, int, bytes | None, list[str] | None]
 #: The rows after a place, and the next place: None after the last rows.
 Reader = Callable[[Any], tuple[list[Row], Any]]
 
@@ -40,38 +41,34 @@ _COLUMNS = f"""
     CASE WHEN octet_length(v.document) <= {_LARGEST_DOCUMENT} THEN v.document END, v.id, uuid_send(v.pack_id)
 """
 _ORDER = "subject_id, kind, created_at, position"
-_PLACE = "(%s::uuid, %s, %s::timestamptz, %s)"
-_FIRST = [str(UUID(int=0)), "", "-infinity", 0]
-_LAST = [str(UUID(int=2**128 - 1)), "", "infinity", 0]
+_FIRST = [str(UUID(int=0)), "", "-infinity", "0"]
+# Only the rows of a chunk's last record have a place: writing one out for each would slow the scan.
+_BY_SUBJECT = f"""
+    SELECT {_COLUMNS}, CASE WHEN r.n = %(size)s
+        THEN ARRAY[r.subject_id::text, r.kind, r.created_at::text, r.position::text] END
+    FROM (
+        SELECT id, {_ORDER}, row_number() OVER (ORDER BY {_ORDER} ROWS UNBOUNDED PRECEDING) AS n
+        FROM records_record
+        WHERE ({_ORDER}) > (%(subject)s::uuid, %(kind)s, %(at)s::timestamptz, %(position)s::bigint)
+        ORDER BY {_ORDER} LIMIT %(size)s
+    ) r LEFT JOIN LATERAL (SELECT * FROM records_version WHERE record_id = r.id OFFSET 0) v ON true
+"""
+_BY_VERSION = f"""
+    SELECT {_COLUMNS}, NULL
+    FROM (SELECT * FROM records_version WHERE id > %s ORDER BY id LIMIT %s) v,
+         LATERAL (SELECT * FROM records_record WHERE id = v.record_id OFFSET 0) r
+"""
 
 
-def _by_subject(after: list[Any] | None) -> tuple[list[Row], list[Any] | None]:
-    after = after or _FIRST
-    ends = _fetch(
-        f"""SELECT r.subject_id::text, r.kind, r.created_at::text, r.position
-            FROM (SELECT {_ORDER} FROM records_record WHERE ({_ORDER}) > {_PLACE}
-                  ORDER BY {_ORDER} OFFSET %s LIMIT 1) r""",
-        [*after, settings.SCAN_CHUNK - 1],
-    )
-    end = list(ends[0]) if ends else None
-    rows = _fetch(
-        f"""SELECT {_COLUMNS}
-            FROM (SELECT * FROM records_record WHERE ({_ORDER}) > {_PLACE} AND ({_ORDER}) <= {_PLACE}) r,
-                 LATERAL (SELECT * FROM records_version WHERE record_id = r.id OFFSET 0) v""",
-        [*after, *(end or _LAST)],
-    )
-    return rows, end
+def _by_subject(after: list[str] | None) -> tuple[list[Row], list[str] | None]:
+    place = dict(zip(("subject", "kind", "at", "position"), after or _FIRST, strict=True))
+    rows = sql.run(_BY_SUBJECT, place | {"size": settings.SCAN_CHUNK})
+    return rows, next((row[7] for row in reversed(rows) if row[7]), None)
 
 
 def _by_version(after: int | None) -> tuple[list[Row], int | None]:
-    rows = _fetch(
-        f"""SELECT {_COLUMNS}
-            FROM (SELECT * FROM records_version WHERE id > %s ORDER BY id LIMIT %s) v,
-                 LATERAL (SELECT * FROM records_record WHERE id = v.record_id OFFSET 0) r""",
-        [after or 0, settings.SCAN_CHUNK],
-    )
-    end = max(row[5] for row in rows) if len(rows) == settings.SCAN_CHUNK else None
-    return rows, end
+    rows = sql.run(_BY_VERSION, [after or 0, settings.SCAN_CHUNK])
+    return rows, max(row[5] for row in rows) if len(rows) == settings.SCAN_CHUNK else None
 
 
 def _with_cold(rows: list[Row], wanted_kinds: set[str]) -> Iterator[Row]:
@@ -87,12 +84,6 @@ def _with_cold(rows: list[Row], wanted_kinds: set[str]) -> Iterator[Row]:
         with suppress(PackDamaged, PackMissing):  # The closer look counts it.
             packs.load(stubs)
         yield from ((*row[:4], stub.document, *row[5:]) for row, stub in zip(cold, stubs, strict=True))
-
-
-def _fetch(sql: str, parameters: list[Any]) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return list(cursor.fetchall())
 
 
 @dataclass(frozen=True)
@@ -158,7 +149,7 @@ class Scan:
         ring = self._keys_of({row[2] for row in rows})
         plain = {name for name, kind in kinds.registered.items() if kind.plain_documents}
         owned, documents = [], []
-        for record, kind, subject, number, sealed, _, _ in _with_cold(rows, plain):
+        for record, kind, subject, number, sealed, _, _, _ in _with_cold(rows, plain):
             try:
                 if sealed and kind in plain:
                     documents.append(
