@@ -62,10 +62,19 @@ def trace(request: Request) -> None:
     )
 
 
-def add(finding: Finding) -> None:
-    match, _ = Match.objects.get_or_create(
-        request_id=finding.request_id, target=finding.target, defaults={"kind": finding.kind, "why": Why.NAME}
-    )
+def add(findings: Sequence[Finding]) -> None:
+    known = Match.objects.filter(target__among=[each.target for each in findings])
+    stored = {(match.request_id, match.target): match for match in known}
+    changed: dict[tuple[UUID, UUID], Match] = {}
+    for each in findings:
+        place = each.request_id, each.target
+        new = Match(request_id=each.request_id, target=each.target, kind=each.kind, why=Why.NAME)
+        _note(changed.setdefault(place, stored.get(place, new)), each)
+    Match.objects.bulk_update([each for each in changed.values() if each.pk], _COLUMNS, batch_size=200)
+    Match.objects.bulk_create(each for each in changed.values() if not each.pk)
+
+
+def _note(match: Match, finding: Finding) -> None:
     if finding.exact:
         match.exact = True
         if match.why in (Why.NAME, Why.ABOUT) and not match.action:
@@ -73,7 +82,6 @@ def add(finding: Finding) -> None:
             match.why, match.action = Why.IDENTIFIER, Action.REDACT
     if match.progress == Match.Progress.DONE and (finding.exact or match.action == Action.REDACT):
         match.progress = Match.Progress.PENDING
-    match.save()
 
 
 def look(match: Match, wanted: Sequence[Needle]) -> Look:

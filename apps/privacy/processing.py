@@ -91,9 +91,7 @@ def _scan(job: Job, method: scans.Method, requests: QuerySet[Request]) -> Counts
         if chunk.findings:
             with journal.decision():
                 still_open = set(_batch(job).values_list("id", flat=True))
-                for finding in chunk.findings:
-                    if finding.request_id in still_open:
-                        matches.add(finding)
+                matches.add([each for each in chunk.findings if each.request_id in still_open])
         cursor["counts"] = dict(Counter(cursor["counts"]) + chunk.counts)
         yield {"versions read": chunk.counts["versions"]}
 
