@@ -18,6 +18,7 @@ from apps.tenants.context import current_tenant, entered
 from apps.tenants.models import Tenant
 from apps.vault import keys, signing, tenant_keys
 
+MAX_NAME = 100
 _HOST_LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
@@ -56,8 +57,13 @@ def configure_tenant(*, actor: Actor, **changes: Any) -> None:
         raise Invalid("Use an IANA name, such as Europe/Berlin.", field="time_zone")
     if changes.get("country") and changes["country"] not in holidays.list_supported_countries(False):
         raise Invalid("Use a two-letter ISO 3166 code, such as DE.", field="country")
+    name = changes.get("name", "")
+    if len(name) > MAX_NAME or not name.isprintable():
+        raise Invalid(f"Use one line of up to {MAX_NAME} characters.", field="name")
     Tenant(**changes)  # An unknown field must fail here, before the entry is committed.
     with journal.decision():
+        if "name" in changes:  # Free text, which neither the journal nor the audit log takes.
+            Tenant.objects.filter(id=current_tenant().id).update(name=changes.pop("name"))
         journal.commit("tenant.configured", actor=actor, changes=changes)
 
 

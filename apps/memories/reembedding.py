@@ -24,7 +24,9 @@ def outdated() -> QuerySet[Record]:
     return records.exclude(tier=Tier.COLD)
 
 
-@registry.register("embeddings", "Missing and outdated vectors", beats=1, backlog=lambda: outdated().count())
+@registry.register(
+    "embeddings", "Keeping memories searchable by meaning", beats=1, backlog=lambda: outdated().count()
+)
 def reembed(job: Job) -> Iterator[dict[str, int]]:
     keyless: set[UUID] = set()
     while records := list(outdated().exclude(subject__in=keyless)[:CHUNK]):

@@ -94,7 +94,7 @@ def _cover(request: Request, records: list[Document]) -> Document:
     if request.type == Type.PORTABILITY:
         left_out.append("What our agents inferred or summarised, as opposed to what you provided.")
     return {
-        "organisation": current_tenant().slug,
+        "organisation": current_tenant().title,
         "received_at": request.received_at.isoformat(),
         "identifiers": [
             {"kind": each.kind, "value": each.value} for each in particulars.of(request).identifiers

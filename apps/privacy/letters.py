@@ -15,7 +15,7 @@ def write(request: Request) -> str:
     erased = request.type == Type.ERASURE and request.state == State.COMPLETED
     context = {
         "request": request,
-        "organisation": current_tenant().slug,
+        "organisation": current_tenant().title,
         "name": next((each.value for each in known.given if each.kind is Kind.NAME), ""),
         "received_on": deadlines.local_date(request.received_at),
         "reason": known.latest("refusal" if request.state == State.REFUSED else "extension"),

@@ -46,7 +46,7 @@ def drop_unused(run_ids: Collection[UUID]) -> int:
     return len(unused)
 
 
-@registry.register("runs", "Dropping unused implicit runs", beats=1440)
+@registry.register("runs", "Removal of empty runs", beats=1440)
 def drop_all_unused(job: Job) -> Iterator[dict[str, int]]:
     """Expiry drops the runs of what it destroys. This finds those that deletions have left."""
     implicit = Run.objects.filter(implicit=True).order_by("id")

@@ -20,6 +20,7 @@ class Tenant(Declared, TenantMixin):  # type: ignore[misc]
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     slug = models.SlugField(max_length=63, unique=True)
+    name = models.CharField(max_length=100, blank=True, help_text="The organisation's, as letters give it.")
     state = models.CharField(max_length=16, choices=State, default=State.PROVISIONING)
     time_zone = models.CharField(max_length=64, default="UTC")
     country = models.CharField(max_length=2, blank=True, help_text="Whose public holidays move a deadline.")
@@ -28,11 +29,15 @@ class Tenant(Declared, TenantMixin):  # type: ignore[misc]
     second_factor = models.BooleanField(default=False, help_text="Staff must use an authenticator app.")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    impersonal = """id schema_name slug state time_zone country second_approver self_service_erasure
+    impersonal = """id schema_name slug name state time_zone country second_approver self_service_erasure
         second_factor created_at"""
 
     def __str__(self) -> str:
         return self.slug
+
+    @property
+    def title(self) -> str:
+        return self.name or self.slug
 
     @property
     def admin_url(self) -> str:

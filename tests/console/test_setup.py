@@ -67,6 +67,16 @@ def test_settings_take_effect_and_are_logged(staff, tenant):
     assert changes == {"time_zone": "Europe/Berlin", "country": "DE"}
 
 
+def test_the_organisations_name_heads_its_pages_as_text_and_stays_out_of_the_log(staff, tenant):
+    admin = staff()
+    assert "one line" in admin.submit("settings", name="Acme\tLtd", time_zone="UTC", status=400)
+
+    admin.post("settings", name="Acme <b> & Sons", time_zone="UTC", second_approver="on")
+
+    assert b"Acme &lt;b&gt; &amp; Sons" in admin.get("index").content
+    assert Event.objects.get(action="tenant.configured", actor=admin.actor).detail["changes"] == {}
+
+
 def test_the_operator_makes_a_tenant_and_cannot_join_it(tenant):
     operator = Staff(User.objects.create(email="ops@staff.example", is_operator=True), "localhost")
     add = "/admin/tenants/add/"

@@ -26,6 +26,12 @@ def _countries() -> list[tuple[str, str]]:
 
 
 class SettingsForm(forms.Form):
+    name = forms.CharField(
+        label="Your organisation's name",
+        help_text="It signs the letters to people who make a request.",
+        max_length=provisioning.MAX_NAME,
+        required=False,
+    )
     time_zone = forms.ChoiceField(
         choices=_time_zones, help_text="Of every time shown here, and of deadlines."
     )

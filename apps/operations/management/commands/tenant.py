@@ -13,7 +13,7 @@ from apps.records.models import Record
 from apps.tenants.context import active_tenants, entered, tenant_named
 from apps.tenants.models import Tenant
 
-SETTINGS = ("time_zone", "country", "second_approver", "self_service_erasure", "second_factor")
+SETTINGS = ("name", "time_zone", "country", "second_approver", "self_service_erasure", "second_factor")
 
 
 def switch(value: str) -> bool:
@@ -28,6 +28,7 @@ def country(value: str) -> str:
 
 def add_settings(parser: ArgumentParser) -> None:
     parser.add_argument("slug")
+    parser.add_argument("--name", help="the organisation's, for letters (default: the slug)")
     parser.add_argument("--time-zone", help="an IANA name (default: UTC)")
     parser.add_argument("--country", type=country, help="whose holidays move deadlines (default: none)")
     parser.add_argument("--second-approver", type=switch, metavar="on|off", help="default: on")
