@@ -78,6 +78,14 @@ def bare_pass():
                 ring[subject].open(sealed, contents.raw_document_context(record, number))
 
 
+def warm_up():
+    """The first pass after seeding pays for filling PostgreSQL's buffers."""
+    from apps.privacy import scans
+
+    for _ in scans.Scan(scans.SEARCH, []).chunks({}):
+        pass
+
+
 def plant(name, records, mentions):
     """A person with an address, a number and a name, of whom other people's memories speak."""
     from apps.access.callers import Caller
@@ -161,7 +169,9 @@ def main():
             people = seeding.people(missing // RECORDS_PER_PERSON, f"of-{size}")
             with seeding.in_bulk():
                 seeding.memories(missing, people)
-            erase(meter, [plant(f"leaver-{size}", OWNED, MENTIONS)], f"One person in {size:,} records")
+            leaver = plant(f"leaver-{size}", OWNED, MENTIONS)
+            warm_up()
+            erase(meter, [leaver], f"One person in {size:,} records")
         if crowd := [plant(key.name, 0, 1) for key in people[: options.crowd]]:
             erase(meter, crowd, f"{len(crowd)} people at once")
 
