@@ -11,12 +11,12 @@ from enum import StrEnum
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import CASCADE, F, ForeignObjectRel, Q, QuerySet, Value
+from django.db.models import CASCADE, Case, F, ForeignObjectRel, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 
 from apps.audit.actors import Actor
 from apps.journal import entries, journal
-from apps.records import changes, holds, kinds, tiers
+from apps.records import changes, holds, kinds, subjects, tiers
 from apps.records.models import Hidden, Record, Removal, Tombstone
 
 
@@ -51,10 +51,11 @@ def destroy(
     with journal.decision():
         chosen = list(records.values_list("id", flat=True)[:limit])
         owners = changes.lock_owners(chosen)
-        matching = records.filter(id__among=chosen).order_by()
         gate = holds.protected() if protected is None else holds.held() | protected
-        kept = list(matching.filter(gate).values_list("id", flat=True))
-        destroyed = list(matching.exclude(id__among=kept).values_list("id", flat=True))
+        matching = records.filter(id__among=chosen).order_by()
+        verdicts = list(matching.values_list("id", Case(When(gate, then=True), default=False)))
+        kept = [record_id for record_id, stays in verdicts if stays]
+        destroyed = [record_id for record_id, stays in verdicts if not stays]
         subject = next(iter(owners)) if len(owners) == 1 else None
         for action, ids in (("records.destroyed", destroyed), ("records.retired", kept)):
             if ids:
@@ -69,20 +70,23 @@ def _destroy(entry: entries.Entry) -> None:
 
 def remove(record_ids: list[UUID], reason: Reason) -> None:
     """Checks nothing, so only a journal entry's handler may call this."""
-    owners = changes.lock_owners(record_ids)
-    records = Record.objects.filter(id__among=record_ids)
-    owned = defaultdict(list)
-    for record_id, subject_id in records.values_list("id", "subject"):
+    owned, of_kind = defaultdict(list), defaultdict(list)
+    # A record's owner and kind never change, and only the holder of the journal lock removes one.
+    stored = Record.objects.filter(id__among=record_ids).values_list("id", "subject", "kind")
+    for record_id, subject_id, kind in stored:
         owned[subject_id].append(record_id)
+        of_kind[kind].append(record_id)
+    owners = subjects.lock(owned)
     Removal.objects.bulk_create(
         Removal(subject_id=owner, revision=owners[owner].revision, records=ids)
         for owner, ids in owned.items()
     )
     if reason is Reason.ERASED:
         Tombstone.objects.bulk_create((Tombstone(id=each) for each in record_ids), ignore_conflicts=True)
-    tiers.vacate(record_ids)
-    for kind, ids in kinds.grouped(record_ids):
-        kind.destroy(ids)
+    for kind, ids in of_kind.items():
+        tiers.vacate(kinds.registered[kind], ids)
+    for kind, ids in of_kind.items():
+        kinds.registered[kind].destroy(ids)
     _delete_rows(record_ids)
 
 

@@ -1,6 +1,6 @@
 """What altering or destroying a record does to its bytes outside PostgreSQL. The subjects are locked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.utils import timezone
@@ -17,8 +17,7 @@ def bring_to_warm(record_ids: Collection[UUID]) -> None:
     Record.objects.filter(id__among=record_ids).update(tier=Tier.WARM, move_at=timezone.now())
 
 
-def vacate(record_ids: Collection[UUID]) -> None:
+def vacate(kind: kinds.Kind, record_ids: Sequence[UUID]) -> None:
     """Call this just before the records' rows are deleted. Their packs are rewritten after the commit."""
-    for kind, ids in kinds.grouped(record_ids):
-        packs.release(kind.sealed_rows(ids))
-        hot.drop(kind.hot_names(ids))
+    packs.release(kind.sealed_rows(record_ids))
+    hot.drop(kind.hot_names(record_ids))

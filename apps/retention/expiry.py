@@ -21,8 +21,7 @@ from apps.jobs import registry
 from apps.jobs.models import Job
 from apps.journal import journal
 from apps.records import changes, destruction, holds
-from apps.records.models import Hidden, Record, Version
-from apps.retention import implicit_runs
+from apps.records.models import Hidden, Record
 
 #: This many chunks are chosen together and sorted by subject, so that each locks fewer subjects.
 CHUNKS_AHEAD = 20
@@ -67,13 +66,9 @@ def _park(record_ids: list[UUID]) -> int:
 
 
 def _destroy(record_ids: list[UUID]) -> int:
-    with journal.decision():
-        run_ids = set(Version.objects.filter(record__among=record_ids).values_list("run", flat=True))
-        outcome = destruction.destroy(
-            actor=actors.job("expiry"),
-            records=Record.objects.filter(_free(), id__among=record_ids, expires_at__lte=timezone.now()),
-            reason=destruction.Reason.EXPIRED,
-        )
-        if outcome.destroyed:
-            implicit_runs.drop_unused(run_ids)
+    outcome = destruction.destroy(
+        actor=actors.job("expiry"),
+        records=Record.objects.filter(_free(), id__among=record_ids, expires_at__lte=timezone.now()),
+        reason=destruction.Reason.EXPIRED,
+    )
     return len(outcome.destroyed)

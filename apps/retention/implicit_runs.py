@@ -33,7 +33,7 @@ def _references() -> list[Exists]:
     return [Exists(each) for each in (*by_key, *by_id)]
 
 
-def drop_unused(run_ids: Collection[UUID]) -> int:
+def _drop_unused(run_ids: Collection[UUID]) -> int:
     """The journal lock and the runs' subjects are locked."""
     # An erased subject's runs are how a late write is recognised, and a quarantined one is evidence.
     runs = Run.objects.filter(
@@ -48,7 +48,7 @@ def drop_unused(run_ids: Collection[UUID]) -> int:
 
 @registry.register("runs", "Removal of empty runs", beats=1440)
 def drop_all_unused(job: Job) -> Iterator[dict[str, int]]:
-    """Expiry drops the runs of what it destroys. This finds those that deletions have left."""
+    """They hold only ids and times, and dropping them with their records would slow expiry."""
     implicit = Run.objects.filter(implicit=True).order_by("id")
     while chunk := list(
         implicit.filter(id__gt=job.cursor.get("after", UUID(int=0))).values_list("id", flat=True)[
@@ -59,6 +59,6 @@ def drop_all_unused(job: Job) -> Iterator[dict[str, int]]:
         if empty := dict(Run.objects.filter(id__among=chunk, versions=None).values_list("id", "subject")):
             with journal.decision():
                 subjects.lock(filter(None, empty.values()), changing=False)
-                dropped = drop_unused(empty)
+                dropped = _drop_unused(empty)
         job.cursor = {"after": str(chunk[-1])}
         yield {"dropped": dropped}

@@ -35,6 +35,7 @@ def test_the_sweep_destroys_all_that_is_due_and_nothing_else(
     assert command("jobs", "run", "expiry", "--tenant", "acme", "--dry-run") == "acme: 5 due\n"
     assert command("jobs", "run", "expiry", "--tenant", "acme") == "acme: 5 destroyed\n"
     assert not any(places(each) for each in documents)
+    assert run_pass("runs") == {"dropped": 6}
     assert (Record.objects.count(), Version.objects.count(), Run.objects.count()) == (1, 1, 1)
     batches = Event.objects.filter(action="records.destroyed", actor="job:expiry", detail__reason="expired")
     assert sorted(len(each.records) for each in batches) == [1, 2, 2]
@@ -62,6 +63,7 @@ def test_expiry_keeps_the_lineage_of_what_lives(agent, later):
     lineage = agent.get(f"memories/{derived['id']}/lineage")
     later(minutes=2)
     assert run_pass("expiry") == {"destroyed": 3}
+    assert run_pass("runs") == {"dropped": 1}
     assert agent.get(f"memories/{derived['id']}/lineage") == lineage
     assert {str(run.id) for run in Run.objects.all()} == {named, source["run"], derived["run"]}
     agent.get(f"runs/{unrelated['run']}", status=404)
