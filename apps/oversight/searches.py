@@ -19,6 +19,7 @@ from apps.jobs.models import Job
 from apps.oversight.models import Hit, Search
 from apps.records import asides, kinds, subjects
 from apps.records.models import Record
+from apps.records.pack_store import PackDamaged, PackMissing
 from apps.vault import keys
 from apps.vault.identifiers import fold
 from apps.vault.keys import Key, KeyMissing
@@ -80,7 +81,7 @@ def _matching(kind: kinds.Kind, records: list[Record], term: str, counts: Counte
                 found.add(text.record.id)
             if not text.complete:
                 opaque.add(text.record.id)
-    except (CannotOpen, KeyMissing):
+    except (CannotOpen, KeyMissing, PackDamaged, PackMissing):
         # One damaged record must not end the search. The page says how many were left out.
         if len(records) > 1:
             return {each for record in records for each in _matching(kind, [record], term, counts)}

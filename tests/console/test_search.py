@@ -3,6 +3,7 @@ from apps.jobs.models import Job
 from apps.oversight.models import Hit, Search
 from apps.records.models import Version
 from tests.console.test_records import converse
+from tests.retention.support import pack_files, policy
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
 from tests.support.inspection import spellings
@@ -32,6 +33,22 @@ def test_a_search_finds_every_kind_and_old_versions_and_shows_its_progress(agent
 def test_a_damaged_record_is_declared_and_stops_nothing(agent, staff):
     damaged, _ = agent.remember("Likes tea."), agent.remember("Likes green tea.")
     Version.objects.filter(record=damaged["id"]).update(document=b"\x01" + bytes(40))
+    officer = staff("privacy-officer")
+    results = officer.post("search", term="tea").request["PATH_INFO"]
+    work()
+    shown = officer.read(results)
+    assert "Found in 1 of 2" in shown and "may hold it too: 1" in shown
+
+
+def test_a_lost_cold_pack_is_declared_and_stops_nothing(agent, staff, later, configure, tmp_path):
+    configure(PACKS=str(tmp_path / "packs"))
+    policy(warm_after="1d", cold_after="2d")
+    agent.remember("Likes tea.")
+    later(days=3)
+    run_pass("tiers")
+    [pack] = pack_files()
+    pack.unlink()
+    agent.remember("Likes green tea.")
     officer = staff("privacy-officer")
     results = officer.post("search", term="tea").request["PATH_INFO"]
     work()
