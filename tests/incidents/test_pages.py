@@ -35,7 +35,8 @@ def test_one_person_quarantines_a_poisoned_run_and_rolls_it_back(agent, staff, s
         assert POISON in words(page)
         assert b"<script>alert" not in page.content
     assert "Rolled back" in officer.read("quarantines")
-    assert "Version 2 Withdrawn by a rollback" in officer.read("record", story.id)
+    shown = officer.read("record", story.id)
+    assert "Version 2 Withdrawn by a rollback" in shown and "Correction by staff" not in shown
 
 
 def test_a_reviewer_releases_but_does_not_roll_back_and_an_auditor_sees_no_text(agent, staff, story):

@@ -180,6 +180,8 @@ def correction(visit: Visit, record: Record) -> Section | None:
     """The record's page has logged the view."""
     if not record.versions.filter(number=record.version, agent=corrections.STAFF).exists():
         return None
+    if record.memberships.filter(restored_as=record.version).exists():
+        return None  # A rollback writes as staff too, and corrects nothing.
     latest = contents.versions_of([record]).filter(number__gte=F("record__version") - 1).order_by("number")
     before, after = (each.document["content"] for each in contents.open_versions(latest))
     derived = Record.objects.filter(id__in=lineage.descendants([record.id])).order_by("created_at")
