@@ -28,7 +28,7 @@ AGES = (
 )
 
 _WRITES = ("memory.created", "memory.updated", "session.appended", "session.summarised", "checkpoint.saved")
-_READS = r"\.(read|searched|listed|assembled)$"
+_READS = r"\.(read|versions_read|searched|assembled)$"
 
 
 def counted_at() -> datetime | None:
