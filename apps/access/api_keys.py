@@ -55,12 +55,6 @@ def _digest(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
-def give_secret(key: ApiKey) -> str:
-    secret = "mp_" + secrets.token_urlsafe(32)
-    set_secret(key, secret)
-    return secret
-
-
 def set_secret(key: ApiKey, secret: str) -> None:
     key.digest, key.hint = _digest(secret), secret[-4:]
 
@@ -89,7 +83,8 @@ def issue(
         key.denied_names = keys.shared().seal_json({"names": list(denied_categories)}, key.id.bytes)
     if subject is not None:
         key.subject_id = keys.subject(names.checked(subject, "subject")).id
-    secret = give_secret(key)
+    secret = "mp_" + secrets.token_urlsafe(32)
+    set_secret(key, secret)
     with transaction.atomic():
         key.agent, _ = Agent.objects.get_or_create(tenant=current_tenant(), name=agent_name)
         key.save()

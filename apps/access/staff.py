@@ -23,7 +23,7 @@ from apps.tenants.context import active_tenants, current_tenant, entered
 from apps.vault.tenant_keys import VaultMissing
 
 
-def login_for(email: str) -> tuple[User, str | None]:
+def _login_for(email: str) -> tuple[User, str | None]:
     """The user with this address, and a one-time password if they are new."""
     try:
         validate_email(email)
@@ -50,14 +50,14 @@ def _drop_other_ways_in(user_id: UUID) -> None:
 
 @transaction.atomic
 def add_operator(email: str) -> str | None:
-    user, password = login_for(email)
+    user, password = _login_for(email)
     User.objects.filter(id=user.id).update(is_operator=True)
     return password
 
 
 @transaction.atomic
 def add(*, actor: Actor, email: str, role: Role, ends_at: datetime | None = None) -> tuple[User, str | None]:
-    user, password = login_for(email)
+    user, password = _login_for(email)
     _, new = Membership.objects.get_or_create(
         user=user, tenant=current_tenant(), defaults={"role": role, "ends_at": ends_at}
     )
@@ -122,12 +122,16 @@ def members() -> QuerySet[Membership]:
     return Membership.objects.filter(tenant=current_tenant()).select_related("user")
 
 
+def with_access() -> QuerySet[Membership]:
+    """The memberships that have not ended, of logins that are active."""
+    unended = Q(ends_at=None) | Q(ends_at__gt=timezone.now())
+    return Membership.objects.filter(unended, tenant=current_tenant(), user__is_active=True)
+
+
 def role_of(user: User) -> Role | None:
-    current = Q(ends_at=None) | Q(ends_at__gt=timezone.now())
     # A reset that was replayed just now has ended the session from which this user was loaded.
-    same_login = user.memberships.filter(user__password=user.password)
-    membership = same_login.filter(current, tenant=current_tenant()).first()
-    return Role(membership.role) if membership and user.is_active else None
+    membership = with_access().filter(user=user, user__password=user.password).first()
+    return Role(membership.role) if membership else None
 
 
 def change(*, actor: Actor, membership: Membership, role: Role, ends_at: datetime | None) -> None:

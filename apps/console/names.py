@@ -37,8 +37,7 @@ class Names:
         if kind == "staff":
             return self._staff.get(name, "A former member of staff")
         if kind == "job":
-            job = registry.definitions.get(name)
-            return f"{job.title if job else name} (job)"
+            return f"{registry.title_of(name)} (job)"
         if kind == "operator":
             return "The operator"
         return f"{name} ({kind})" if name else actor

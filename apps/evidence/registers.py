@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from apps.access.models import Membership
+from apps.access import staff
 from apps.evidence import processing, punctuality
 from apps.jobs import registry
 from apps.jobs.models import Job
@@ -14,7 +14,6 @@ from apps.records.models import Hold, Policy
 from apps.records.policies import Rules
 from apps.retention import descriptions
 from apps.retention.policy_changes import Wording
-from apps.tenants.context import current_tenant
 
 Row = Sequence[object]
 Rows = Callable[[], Iterable[Row]]
@@ -123,13 +122,11 @@ def _holds() -> Iterator[Row]:
 @_register("jobs.csv", "Every job that did something.", "Job", "Started", "Finished", "Counts", "Last error")
 def _jobs() -> Iterator[Row]:
     for job in Job.objects.order_by("created_at").iterator():
-        definition = registry.definitions.get(job.name)
         counts = ", ".join(f"{what}: {count}" for what, count in job.counts.items())
-        title = definition.title if definition else job.name
-        yield title, _time(job.created_at), _time(job.finished_at), counts, job.error
+        yield registry.title_of(job.name), _time(job.created_at), _time(job.finished_at), counts, job.error
 
 
 @_register("staff.csv", "Who today's staff are in the other files.", "Actor", "E-mail", "Role", "Access ends")
 def _staff() -> Iterator[Row]:
-    for each in Membership.objects.filter(tenant=current_tenant()).select_related("user").order_by("user"):
+    for each in staff.members().order_by("user"):
         yield each.user.actor, each.user.email, each.get_role_display(), _time(each.ends_at)

@@ -19,7 +19,7 @@ from apps.incidents.plans import Plan, Step
 from apps.jobs import registry
 from apps.jobs.models import Job
 from apps.journal import entries, journal
-from apps.memories import corrections, versions
+from apps.memories import corrections, documents, versions
 from apps.memories.models import Memory
 from apps.records import changes, contents
 from apps.records.contents import Opened
@@ -123,7 +123,7 @@ def _spoilt(member: Member) -> QuerySet[Version]:
     """The withdrawn versions that would be served: a memory's latest, or any part of another record."""
     record = member.record
     withdrawn = record.versions.filter(withdrawn=True)
-    return withdrawn.filter(number=record.version) if record.kind == "memory" else withdrawn
+    return withdrawn.filter(number=record.version) if record.kind == documents.KIND else withdrawn
 
 
 def _lost() -> QuerySet[Member]:

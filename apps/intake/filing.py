@@ -4,10 +4,9 @@ import hashlib
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.utils import timezone
@@ -20,9 +19,8 @@ from apps.intake.models import Filed
 from apps.jobs import registry
 from apps.jobs.models import Job
 from apps.journal import journal
-from apps.privacy import particulars, requests
+from apps.privacy import deadlines, particulars, requests
 from apps.privacy.models import Request
-from apps.tenants.context import current_tenant
 from apps.vault import keys
 from apps.vault.identifiers import Identifier
 from apps.vault.tenant_keys import lookup_hash
@@ -122,14 +120,13 @@ def _forget(job: Job) -> Iterator[dict[str, int]]:
 
 
 def _intake(actor: Actor, draft: Draft) -> Request:
-    day, zone = draft.received_on, ZoneInfo(current_tenant().time_zone)
     return requests.intake(
         actor=actor,
         type=draft.type,
         identifiers=draft.identifiers,
         verified_by=draft.verified_by,
         regime=draft.regime,
-        received_at=datetime(day.year, day.month, day.day, tzinfo=zone) if day else None,
+        received_at=deadlines.start_of(draft.received_on) if draft.received_on else None,
         details=draft.details,
     )
 

@@ -34,5 +34,10 @@ def register(
     return add
 
 
+def title_of(name: str) -> str:
+    """The log and the history may name a job that is no longer registered."""
+    return definitions[name].title if name in definitions else name
+
+
 def scheduled() -> list[Definition]:
     return [each for each in definitions.values() if each.beats]

@@ -1,6 +1,5 @@
 """Running jobs. A claim is an advisory lock, so it ends the moment its worker dies."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -19,8 +18,6 @@ from apps.jobs import registry
 from apps.jobs.models import Job, Schedule
 from apps.journal import journal
 from apps.tenants.context import current_tenant
-
-logger = logging.getLogger(__name__)
 
 MAX_BACK_OFF = timedelta(hours=1)
 

@@ -53,7 +53,7 @@ def certify(request: Request) -> None:
     journal.commit(
         "erasure.certified",
         actor=erasure.ACTOR,
-        subject=request.subjects[0] if len(request.subjects) == 1 else None,
+        subject=request.sole_subject,
         request=request.id,
         findings=request.findings | {"waiting": left},
         matches=matches.for_journal(request.matches.all()) if left else [],

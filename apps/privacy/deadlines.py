@@ -2,7 +2,7 @@
 
 import calendar
 from collections.abc import Container
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import holidays
@@ -16,6 +16,10 @@ _ROLLS = "a weekend or public holiday rolls forward"
 
 def local_date(at: datetime) -> date:
     return at.astimezone(ZoneInfo(current_tenant().time_zone)).date()
+
+
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time.min, ZoneInfo(current_tenant().time_zone))
 
 
 def due_on(request: Request) -> date:

@@ -44,7 +44,7 @@ def begin(*, actor: Actor, request: Request, approval: Approval, waive_minimum: 
     journal.commit(
         "erasure.approved",
         actor=actor,
-        subject=request.subjects[0] if len(request.subjects) == 1 else None,
+        subject=request.sole_subject,
         request=request.id,
         facts={name: getattr(request, name) for name in _FACTS}
         | {"approval": approval, "waives_minimum": waive_minimum, "preview": vars(previews.take(request))},

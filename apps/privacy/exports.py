@@ -207,8 +207,8 @@ def _sealed(key: Key, item: ExportItem, versions: list[Document]) -> bytes:
     return key.seal_json({"versions": versions}, item.id.bytes)
 
 
-def black_out(*, actor: Actor, request: Request, text: str, item_id: UUID | None = None) -> int:
-    """Masks the text, however it is spelt, in one item or in all. Returns how many items had it."""
+def black_out(*, actor: Actor, request: Request, text: str) -> int:
+    """Masks the text, however it is spelt, in every item. Returns how many had it."""
     words = spelling.fold(text).split()
     if not words:
         raise Invalid("Give the text to black out.", field="text")
@@ -217,7 +217,7 @@ def black_out(*, actor: Actor, request: Request, text: str, item_id: UUID | None
         request.refresh_from_db()
         if request.state != State.AWAITING_APPROVAL:
             raise Conflict("An export can be changed only while it waits for approval.", code="wrong_state")
-        for each in opened(items(request).filter(**({"id": item_id} if item_id else {}))):
+        for each in opened(items(request)):
             spans = {
                 Span(asides.VERSION, number, *reading.place(*found.span()))
                 for number, passage in enumerate(each.passages)

@@ -109,6 +109,11 @@ class Request(Declared):
         verbose_name = "privacy request"
         indexes = [GinIndex(fields=["subjects"], name="request_subjects")]
 
+    @property
+    def sole_subject(self) -> uuid.UUID | None:
+        """For an audit event, which names one subject at most."""
+        return self.subjects[0] if len(self.subjects) == 1 else None
+
 
 class Why(models.TextChoices):
     IDENTIFIER = "identifier", "Holds an exact identifier"

@@ -5,11 +5,11 @@ from datetime import date
 
 from django.conf import settings
 from django.core.mail import send_mail
-from django.db.models import Q
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from apps.access.models import Membership, Role
+from apps.access import staff
+from apps.access.models import Role
 from apps.audit import actors, events
 from apps.core.errors import Unavailable
 from apps.jobs import registry
@@ -43,13 +43,8 @@ def _is_time(request: Request, deadline: date, today: date) -> bool:
 
 
 def recipients() -> list[str]:
-    staff = Membership.objects.filter(
-        Q(ends_at=None) | Q(ends_at__gt=timezone.now()),
-        tenant=current_tenant(),
-        role__in=[Role.PRIVACY_OFFICER, Role.ADMIN],
-        user__is_active=True,
-    )
-    return sorted(staff.values_list("user__email", flat=True))
+    handlers = staff.with_access().filter(role__in=[Role.PRIVACY_OFFICER, Role.ADMIN])
+    return sorted(handlers.values_list("user__email", flat=True))
 
 
 @registry.register(NAME, "Reminders of deadlines", beats=10, backlog=lambda: len(due()))

@@ -19,7 +19,12 @@ def in_force() -> QuerySet[Restriction]:
     return Restriction.objects.filter(lifted_at=None).order_by("placed_at")
 
 
-def restrict_record(*, actor: Actor, record_id: UUID, request_id: UUID | None = None) -> Restriction:
+def is_contested(record_id: UUID) -> bool:
+    """Whether a restriction was placed on this very record, rather than on its source or its subject."""
+    return in_force().filter(subjects=[], records__0=record_id).exists()
+
+
+def restrict_record(*, actor: Actor, record_id: UUID) -> Restriction:
     with journal.decision():
         # Once its owner is locked nothing new derives from it.
         owners = changes.lock_owners([record_id, *lineage.descendants([record_id])])
@@ -27,15 +32,13 @@ def restrict_record(*, actor: Actor, record_id: UUID, request_id: UUID | None = 
         if record is None:
             raise NotFound("There is no such record.")
         subjects.require_not_erased(owners[record.subject_id])
-        if in_force().filter(subjects=[], records__0=record_id).exists():
+        if is_contested(record_id):
             raise Conflict("The record is already restricted.")
         records = [record_id, *sorted(lineage.descendants([record_id]))]
-        return _place(actor, request_id, record.subject_id, [], records)
+        return _place(actor, None, record.subject_id, [], records)
 
 
-def restrict_subjects(
-    *, actor: Actor, subject_ids: list[UUID], request_id: UUID | None = None
-) -> Restriction:
+def restrict_subjects(*, actor: Actor, subject_ids: list[UUID], request_id: UUID) -> Restriction:
     with journal.decision():
         derived = matches.derived(subject_ids)
         subjects.lock([*subject_ids, *derived.values_list("subject", flat=True).distinct()])

@@ -43,6 +43,7 @@ def find(batch: Sequence[Incoming]) -> list[Present | None]:
     known = [each for each in wanted if each]
     # Hidden ones count too: a second run must not get around a quarantine.
     memories = Memory.objects.filter(
+        # Keyed and unkeyed memories each have a partial index, which a condition must name to use it.
         Q(keyed=True, identity__in=[each.identity for each in known])
         | Q(keyed=False, identity__in=[each.identity for each in known])
         | Q(record__in=[each.id for each in known if each.id], identity__isnull=False),

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -24,6 +24,7 @@ from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.core import spreadsheets
 from apps.core.errors import Invalid
+from apps.privacy import deadlines
 from apps.retention import descriptions
 from apps.tenants.context import current_tenant
 
@@ -78,16 +79,12 @@ class Filter(forms.Form):
         if actor := chosen["actor"]:
             found = found.filter(Q(actor__startswith=actor) if actor in dict(_GROUPS) else Q(actor=actor))
         if chosen["first_day"]:
-            found = found.filter(at__gte=_start_of(chosen["first_day"]))
+            found = found.filter(at__gte=deadlines.start_of(chosen["first_day"]))
         if chosen["last_day"]:
-            found = found.filter(at__lt=_start_of(chosen["last_day"] + timedelta(days=1)))
+            found = found.filter(at__lt=deadlines.start_of(chosen["last_day"] + timedelta(days=1)))
         if about := chosen["about"]:
             found = found.filter(Event.naming(about) | Q(subject_id=about))
         return found
-
-
-def _start_of(day: date) -> datetime:
-    return datetime.combine(day, time(), timezone.get_current_timezone())
 
 
 def _in_words(value: Any) -> str:

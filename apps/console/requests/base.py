@@ -41,5 +41,4 @@ class OfRequest(Page):
         return url_of(self.case)
 
     def log_view(self, records: Iterable[UUID] = ()) -> None:
-        only = self.case.subjects[0] if len(self.case.subjects) == 1 else None
-        self.visit.log_view(subject=only, records=records, request=self.case.id)
+        self.visit.log_view(subject=self.case.sole_subject, records=records, request=self.case.id)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.urls import reverse
 
@@ -140,9 +140,7 @@ def _is_alive(record: Record) -> bool:
 
 @extensions.action(Record, Permission.REVIEW)
 def restrict(visit: Visit, record: Record) -> Link | None:
-    offered = (
-        _is_alive(record) and not restriction.in_force().filter(subjects=[], records__0=record.id).exists()
-    )
+    offered = _is_alive(record) and not restriction.is_contested(record.id)
     return Link("Restrict", reverse("console:record-restrict", args=[record.id])) if offered else None
 
 
@@ -154,25 +152,18 @@ def correct(visit: Visit, record: Record) -> Link | None:
 
 @extensions.section(Record, Permission.VIEW_REQUESTS, order=10)
 def restrictions_on_record(visit: Visit, record: Record) -> Section | None:
-    in_force = restriction.in_force()
-    found = in_force.filter(records__contains=[record.id]) | in_force.filter(
-        subjects__contains=[record.subject_id]
-    )
-    return (
-        Section("Restrictions", "console/requests/restriction_table.html", {"restrictions": found})
-        if found
-        else None
-    )
+    return _section(Q(records__contains=[record.id]) | Q(subjects__contains=[record.subject_id]))
 
 
 @extensions.section(Subject, Permission.VIEW_REQUESTS, order=10)
 def restrictions_on_subject(visit: Visit, subject: Subject) -> Section | None:
-    found = restriction.in_force().filter(subjects__contains=[subject.id])
-    return (
-        Section("Restrictions", "console/requests/restriction_table.html", {"restrictions": found})
-        if found
-        else None
-    )
+    return _section(Q(subjects__contains=[subject.id]))
+
+
+def _section(covers: Q) -> Section | None:
+    if found := restriction.in_force().filter(covers):
+        return Section("Restrictions", "console/requests/restriction_table.html", {"restrictions": found})
+    return None
 
 
 @extensions.section(Record, Permission.VIEW_CONTENT, order=11)

@@ -5,13 +5,13 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
+from django.utils import timezone
 
 from apps.console import extensions
 from apps.console.extensions import Link
 from apps.console.pages import Action, FormPage
 from apps.console.permissions import Permission
 from apps.console.requests.base import OfRequest, name_of, url_of
-from apps.console.requests.register import today
 from apps.console.sites import site
 from apps.core.errors import Conflict
 from apps.privacy import deadlines, letters, matches, particulars, previews, processing, requests, restriction
@@ -38,7 +38,7 @@ class RequestPage(OfRequest):
             "case": case,
             "known": known,
             "sections": extensions.sections(self.visit, case),
-            "today": today(),
+            "today": timezone.localdate(),
             "rule": deadlines.rule(case),
             "acknowledge_by": deadlines.acknowledge_by(case),
             "progress": processing.progress(case),

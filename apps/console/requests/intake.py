@@ -1,4 +1,3 @@
-from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
@@ -14,7 +13,7 @@ from apps.console.requests.base import url_of
 from apps.console.sites import site
 from apps.console.visits import Visit
 from apps.core.errors import Invalid
-from apps.privacy import requests
+from apps.privacy import deadlines, requests
 from apps.privacy.models import Regime, Type
 from apps.records.models import Subject
 from apps.records.subjects import shared_id
@@ -36,7 +35,7 @@ class Identifiers(forms.CharField):
             raise forms.ValidationError(problem.detail) from None
 
 
-def day_field(label: str, **options: Any) -> forms.DateField:
+def _day(label: str, **options: Any) -> forms.DateField:
     return forms.DateField(label=label, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **options)
 
 
@@ -53,9 +52,9 @@ class IntakeForm(forms.Form):
     )
     id = Identifiers(Kind.ID, "User ids", "One on each line, exactly as your agents send them.")
     regime = forms.ChoiceField(label="Under which law", choices=Regime.choices)
-    received_at = day_field("Received on", initial=timezone.localdate)
+    received_at = _day("Received on", initial=timezone.localdate)
     verified_by = forms.CharField(label="How their identity was checked", max_length=2000)
-    verified_at = day_field(
+    verified_at = _day(
         "Proof of identity arrived on",
         required=False,
         help_text="Under the UK GDPR, the time runs from then.",
@@ -63,10 +62,6 @@ class IntakeForm(forms.Form):
     details = forms.CharField(
         label="What they wrote", required=False, max_length=16000, widget=forms.Textarea
     )
-
-
-def _start_of(day: date) -> datetime:
-    return datetime.combine(day, time(), timezone.get_current_timezone())
 
 
 @site.page("requests/new/", name="request-new")
@@ -88,8 +83,8 @@ class NewRequest(FormPage):
             identifiers=[each for kind in Kind for each in data[kind]],
             verified_by=data["verified_by"],
             regime=Regime(data["regime"]),
-            received_at=_start_of(data["received_at"]),
-            verified_at=data["verified_at"] and _start_of(data["verified_at"]),
+            received_at=deadlines.start_of(data["received_at"]),
+            verified_at=data["verified_at"] and deadlines.start_of(data["verified_at"]),
             details=data["details"],
         )
         return self.done(f"The request is filed, and is due on {case.due_on:%d %b %Y}.", url_of(case))

@@ -1,6 +1,6 @@
 """The list of requests, and where they show on other pages."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -28,10 +28,6 @@ TABS = {
 }
 
 
-def today() -> date:
-    return timezone.localdate()
-
-
 @site.page("requests/", name="requests")
 class Register(Page):
     permission = Permission.VIEW_REQUESTS
@@ -51,7 +47,7 @@ class Register(Page):
             "tab": tab,
             "tabs": {name: label for name, (label, _, _) in TABS.items()},
             "cases": cases,
-            "today": today(),
+            "today": timezone.localdate(),
             "record": answered.annotate(closed_on=TruncDate("closed_at")).aggregate(
                 answered=Count("id"), on_time=in_time
             ),
@@ -62,10 +58,10 @@ class Register(Page):
 @extensions.card(Permission.VIEW_REQUESTS, order=10)
 def requests_due(visit: Visit) -> Card:
     unanswered, url = Request.objects.filter(closed_at=None), reverse("console:requests")
-    if overdue := unanswered.filter(due_on__lt=today()).count():
+    if overdue := unanswered.filter(due_on__lt=timezone.localdate()).count():
         return Card("Overdue requests", overdue, "Their deadline has passed.", url, "danger")
     days = max(reminders.DAYS_BEFORE)
-    soon = unanswered.filter(due_on__lte=today() + timedelta(days=days)).count()
+    soon = unanswered.filter(due_on__lte=timezone.localdate() + timedelta(days=days)).count()
     return Card(
         "Open requests",
         unanswered.count(),
@@ -88,5 +84,5 @@ def requests_to_approve(visit: Visit) -> Card | None:
 @extensions.section(Subject, Permission.VIEW_REQUESTS)
 def requests_of(visit: Visit, subject: Subject) -> Section | None:
     cases = list(Request.objects.filter(subjects__contains=[subject.id]).order_by("-created_at"))
-    context = {"cases": cases, "today": today()}
+    context = {"cases": cases, "today": timezone.localdate()}
     return Section("Privacy requests", "console/requests/table.html", context) if cases else None

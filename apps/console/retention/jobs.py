@@ -17,11 +17,6 @@ from apps.retention import health, periods
 MOST_NAMED = 3
 
 
-def _title(job: Job) -> str:
-    definition = registry.definitions.get(job.name)
-    return definition.title if definition else job.name
-
-
 @site.page("jobs/", name="jobs")
 class Jobs(Page):
     permission = Permission.VIEW_JOBS
@@ -33,12 +28,12 @@ class Jobs(Page):
     def context(self) -> dict[str, Any]:
         report = sorted(health.report(), key=lambda each: (each.every, each.definition.title))
         history = paging.page(self.request, Job.objects.all(), "-created_at", size=25)
+        failing = health.failing_requests()[: paging.PAGE_SIZE]
         return {
             "jobs": [(each, periods.spoken(each.every), each.backlog()) for each in report],
-            "failing": [(job, _title(job)) for job in health.failing_requests()[: paging.PAGE_SIZE]],
+            "failing": [(job, registry.title_of(job.name)) for job in failing],
             "page": history,
-            "history": [(job, _title(job), sorted(job.counts.items())) for job in history],
-            "may_run": self.visit.may(Permission.RUN_JOBS),
+            "history": [(job, registry.title_of(job.name), sorted(job.counts.items())) for job in history],
         }
 
 

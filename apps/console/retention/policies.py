@@ -46,7 +46,6 @@ class Policies(Page):
         return {
             "policies": descriptions.in_force(),
             "waiting": waiting,
-            "may_change": self.visit.may(Permission.CHANGE_POLICIES),
             "links": [Link("History", reverse("console:policy_history"))],
         }
 
