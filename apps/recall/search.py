@@ -20,7 +20,7 @@ from apps.recall.entries import Entry
 from apps.recall.filters import Filter
 from apps.records import contents, reads, runs, subjects, visibility
 from apps.records.subjects import Whose
-from apps.text import meanwhile
+from apps.text import embedding, meanwhile
 from apps.vault import keys
 from apps.vault.keys import Key
 
@@ -94,6 +94,8 @@ def find(caller: Caller, request: Search) -> Results:
 def _rank(caller: Caller, request: Search, prepared: Future[ranking.Query], results: Results) -> None:
     [start] = cursors.read(request.cursor, "ranked", default=[0])
     end = start + request.limit
+    if not embedding.is_quick([request.query or ""]):
+        prepared.result()  # Or what is erased or restricted during a long wait would still be served.
     openers = [
         partial(cache.indexes.current, key, subject.revision, caller.epoch, open_cold=request.include_cold)
         for key in results.keys

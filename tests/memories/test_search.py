@@ -1,10 +1,13 @@
+import time
 from uuid import UUID
 
 import pytest
 
 from apps.recall import cache
 from apps.recall.cache import IndexCache
-from tests.support.databases import Snapshot
+from apps.recall.query import prepare
+from apps.tenants.context import current_tenant
+from tests.support.databases import Snapshot, superuser
 
 MODES = ["hybrid", "semantic", "keyword"]
 
@@ -172,3 +175,18 @@ def test_one_subject_larger_than_the_cache_is_kept_beside_the_others(agent, conf
 
     assert cached_after_searching("ada", "giant", "bob") == ["ada", "giant", "bob"]
     assert cached_after_searching("second giant") == ["ada", "bob", "second giant"]
+
+
+def test_a_subject_restricted_during_a_slow_embedding_is_not_served(agent, monkeypatch):
+    agent.remember("Keeps bees")
+    schema, question = current_tenant().schema_name, "Who keeps bees? " * 50
+    assert agent.recall(question) == ["Keeps bees"]
+
+    def slowly(text, mode):
+        time.sleep(0.2)  # The request would read the subject meanwhile, if it did not wait for this.
+        with superuser() as other:
+            other.execute(f"UPDATE {schema}.records_subject SET restricted = true")
+        return prepare(text, mode)
+
+    monkeypatch.setattr("apps.recall.ranking.prepare", slowly)
+    assert agent.recall(question) == []
