@@ -151,7 +151,8 @@ class Scan:
         owned, documents = [], []
         for record, kind, subject, number, sealed, _, _, _ in _with_cold(rows, plain):
             try:
-                if sealed and kind in plain:
+                # A cold document comes whatever its size, and all that are sifted are held at once.
+                if sealed and kind in plain and len(sealed) <= _LARGEST_DOCUMENT:
                     documents.append(
                         ring[subject].open(sealed, contents.raw_document_context(record, number))
                     )

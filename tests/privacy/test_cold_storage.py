@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from apps.core.errors import Unavailable
+from apps.privacy import sieves
 from apps.records import packs
 from tests.privacy.traces import places_with
 from tests.retention.support import pack_files, policy
@@ -49,3 +50,20 @@ def test_someone_else_s_ruined_pack_is_declared_and_holds_up_no_certificate(agen
     agent.remember("Secret")
     certificate = desk.erase(id="ada").certificate
     assert (certificate["outcome"], certificate["not_searched"]["unreadable_records"]) == ("partial", 1)
+
+
+def test_a_large_cold_document_is_searched_but_not_held_with_its_chunk(agent, desk, freeze, monkeypatch):
+    agent.remember("Likes tea", "bob")
+    agent.remember(f"Knows {ADDRESS}." + " Keeps bees." * 2000, "bob")
+    freeze()
+    sizes, sift = [], sieves.sift
+
+    def measuring(sieve, texts):
+        sizes.extend(map(len, texts))
+        return sift(sieve, texts)
+
+    monkeypatch.setattr(sieves, "sift", measuring)
+    assert "pack" in places_with(ADDRESS)
+    desk.erase(email=ADDRESS)
+    assert not places_with(ADDRESS) and min(sizes) < 1000
+    assert max(sizes) < 20_000
