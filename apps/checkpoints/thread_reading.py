@@ -53,7 +53,7 @@ class Served:
 
 def find(caller: Caller, name: str, whose: Whose) -> tuple[Thread, Key] | None:
     """A caller that names a subject is told if the thread is another's, before it can act on that state."""
-    named = whose.named or caller.confined_to is not None
+    named = subjects.is_named(caller, whose)
     key = subjects.key_for_reading(caller, whose) if named else None
     thread = threads.find(name)
     if thread is None:
@@ -62,7 +62,7 @@ def find(caller: Caller, name: str, whose: Whose) -> tuple[Thread, Key] | None:
         return None
     if named:
         threads.require_owner(thread.subject_id, key)
-    key = key or keys.fetch_many([thread.subject_id]).get(thread.subject_id)
+    key = key or keys.find(thread.subject_id)
     return (thread, key) if key else None
 
 

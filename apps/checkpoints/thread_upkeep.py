@@ -38,7 +38,7 @@ def keep_latest(caller: Caller, name: str, whose: Whose, run_id: UUID | None) ->
 def delete_tagged(caller: Caller, tags: Collection[str], whose: Whose, run_id: UUID | None) -> None:
     """Deletes the checkpoints whose metadata has one of these as its `run_id`, in any thread."""
     tagged = Record.objects.filter(checkpoint__tag__in=[naming.tag(each) for each in tags])
-    if whose.named or caller.confined_to is not None:
+    if subjects.is_named(caller, whose):
         key = subjects.key_for_reading(caller, whose)
         tagged = tagged.filter(subject=key.id) if key else tagged.none()
     _destroy(caller, tagged, Reason.DELETED, run_id)

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
 
 from apps.access.callers import Caller
 from apps.checkpoints import arrivals, naming, parts, saving
@@ -14,7 +13,7 @@ from apps.checkpoints.parts import Part, Step, Stored
 from apps.checkpoints.saving import Entry
 from apps.core import rows, sql
 from apps.core.errors import Conflict, Gone, Invalid
-from apps.records import contents, subjects, tiers
+from apps.records import contents, subjects, tiers, visibility
 from apps.records.invocations import Call
 from apps.records.models import Record, Tier, Version
 from apps.records.subjects import Whose
@@ -70,7 +69,7 @@ def _key(
     caller: Caller, thread: str, whose: Whose, call: Call, states: list[NewState], writes: list[NewWrites]
 ) -> Key:
     """Only a write that can start a thread makes a subject, or a late one would restore an erased name."""
-    named = whose.named or caller.confined_to is not None
+    named = subjects.is_named(caller, whose)
     key = subjects.key_for_reading(caller, whose) if named else None
     if key is None and (found := find(thread)):
         key = None if named else keys.fetch(found.subject_id)
@@ -162,7 +161,7 @@ class _Writer:
             version.record = checkpoint.record = record
             entries.setdefault(checkpoint.name, Entry(checkpoint))
             versions.append(version)
-        if not all(self._is_live(each.record) for each in entries.values()):
+        if not all(visibility.is_visible(self.caller, each.record) for each in entries.values()):
             raise _gone()
         if cold := [each.record.id for each in entries.values() if each.record.tier == Tier.COLD]:
             tiers.bring_to_warm(cold)
@@ -171,10 +170,6 @@ class _Writer:
         for opened in contents.open_versions(versions, [self.key]):
             by_record[opened.record.id].parts.append(Part.of(opened.document))
         return entries
-
-    def _is_live(self, record: Record) -> bool:
-        expired = record.expires_at is not None and record.expires_at <= timezone.now()
-        return not (expired or record.hidden or self.caller.denied.intersection(record.categories))
 
     def _entry(self, new: arrivals.Arrival) -> Entry:
         name = self.names[new.namespace, new.id]

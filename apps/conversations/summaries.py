@@ -20,6 +20,7 @@ from apps.conversations.models import KIND, Item, Session, Summary
 from apps.journal import journal
 from apps.records import changes, contents, destruction, holds, lineage, runs, subjects, visibility, writing
 from apps.records.models import Hidden, Record, Source, Subject, Version
+from apps.records.policies import earliest
 from apps.vault.keys import Key
 
 #: Blocks bound what a model is sent at once, and what one pop or redaction makes void.
@@ -79,7 +80,7 @@ def store(
     record = writing.new_record(KIND, subject, place=0, category=session.category)
     version = Version(record=record, number=1, run=run, agent=caller.agent)
     record.labels, record.size = labels, contents.seal(key, version, {"summary": text})
-    record.ttl_at = min(filter(None, (source.expires_at for source in sources)), default=None)
+    record.ttl_at = earliest(*(source.expires_at for source in sources))
     writing.admit([record])
     record.save(force_insert=True)
     version.save(force_insert=True)

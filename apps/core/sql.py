@@ -1,4 +1,4 @@
-"""Statements that run in nearly every request. Everything else uses the ORM.
+"""Statements that run in nearly every request, or in every chunk of a scan.
 
 For these the ORM spends longer building the SQL, and PostgreSQL planning it, than running it takes. So they
 are written out, and prepared once on each connection. PostgreSQL plans a prepared statement again whenever

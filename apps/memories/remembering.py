@@ -9,7 +9,6 @@ from typing import Literal
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
 
 from apps.access.callers import Caller
 from apps.audit import events
@@ -29,6 +28,7 @@ from apps.vault.keys import Key
 
 Effect = Literal["created", "updated", "confirmed"]
 
+_GONE = Hidden.WITHDRAWN | Hidden.REDACTION | Hidden.ERASURE
 # Each half of the condition has an index of its own.
 _EXISTING = f"""
     SELECT {rows.columns(Memory)}, {rows.columns(Record)}
@@ -156,12 +156,11 @@ class _Batch:
 
     def _is_in_the_way(self, memory: Memory) -> bool:
         record = memory.record
-        expired = record.expires_at is not None and record.expires_at <= timezone.now()
         if not memory.keyed:
-            return not (expired or record.hidden or self.caller.denied.intersection(record.categories))
+            return visibility.is_visible(self.caller, record)
         if record.hidden & Hidden.RESTRICTED:
             return True
-        if expired or record.hidden & (Hidden.WITHDRAWN | Hidden.REDACTION | Hidden.ERASURE):
+        if visibility.has_expired(record) or record.hidden & _GONE:
             # To the agent it is gone, so its key is free.
             Memory.objects.filter(record=record).update(identity=None)
             return False

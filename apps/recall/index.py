@@ -71,13 +71,6 @@ class Index:
     def __len__(self) -> int:
         return len(self._row_of)
 
-    def ids(self) -> set[UUID]:
-        return {entry.id for entry in self.entries if entry}
-
-    def get(self, id: UUID) -> Entry | None:
-        row = self._row_of.get(id.int)
-        return None if row is None else self.entries[row]
-
     @property
     def nbytes(self) -> int:
         parts = (*vars(self).values(), *self.vectors.values())

@@ -166,10 +166,8 @@ def _refresh(caller: Caller, owner: Key, run_id: UUID | None, found: list[Found]
         return
     with transaction.atomic():
         subjects.lock([owner.id])
-        book, records = (
-            policies.in_force(),
-            visibility.visible(caller).in_bulk([each.memory.id for each in found]),
-        )
+        book = policies.in_force()
+        records = visibility.visible(caller).in_bulk([each.memory.id for each in found])
         for each in found:
             record = records.get(each.memory.id)
             if record is not None and record.version == each.memory.version:

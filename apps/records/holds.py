@@ -78,7 +78,7 @@ def place(
         owners = {subject} if subject is not None else _owners(run, records)
         subjects.lock(owners, changing=False)
         key_id = next(iter(owners)) if len(owners) == 1 else subjects.shared_id()
-        key = keys.fetch_many([key_id]).get(key_id)
+        key = keys.find(key_id)
         if key is None:
             raise NotFound("The subject has been erased.")
         hold_id = uuid4()
@@ -129,7 +129,7 @@ def notes_of(holds: Collection[Hold]) -> list[Document]:
 
 
 def save_notes(hold: Hold, document: Document) -> None:
-    for key in keys.fetch_many([hold.notes_key_id]).values():
+    if key := keys.find(hold.notes_key_id):
         hold.notes = key.seal_json(document, b"hold" + hold.id.bytes)
         hold.save(update_fields=["notes"])
 

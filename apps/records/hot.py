@@ -77,10 +77,6 @@ def _stamp(epoch: str, revision: Revision) -> bytes:
     return f"1 {epoch} {revision}\n".encode()
 
 
-def get(name: str, *, epoch: str, revision: Revision) -> bytes | None:
-    return get_many({name: revision}, epoch=epoch).get(name)
-
-
 def get_many(revisions: Mapping[str, Revision], *, epoch: str) -> dict[str, bytes]:
     """Those of the named copies that are there and current."""
     if not (revisions and epoch):

@@ -11,7 +11,7 @@ from django.db.models import F
 from apps.access.callers import Caller
 from apps.core.errors import Gone, NotFound
 from apps.records import kinds, visibility
-from apps.records.models import Hidden, Record, Source, Tombstone, Version
+from apps.records.models import Hidden, Record, Source, Subject, Tombstone, Version
 from apps.records.subjects import shared_id
 
 
@@ -85,7 +85,7 @@ def require_not_erased(caller: Caller, record_ids: Iterable[UUID]) -> None:
     if caller.confined_to is not None:
         return  # Its own subject's erasure ended the key, and anyone else's is not its business.
     kept = Record.objects.filter(id__in=record_ids).alias(erasure=F("hidden").bitand(Hidden.ERASURE))
-    closed = kept.exclude(erasure=0, subject__state="active")
+    closed = kept.exclude(erasure=0, subject__state=Subject.State.ACTIVE)
     if Tombstone.objects.filter(id__in=record_ids).exists() or closed.exists():
         raise Gone("A record that this write names has been erased.")
 

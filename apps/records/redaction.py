@@ -74,7 +74,7 @@ def _redact(entry: entries.Entry) -> None:
         return
     for record in Record.objects.filter(id__in=entry.records):
         # In a replay the key may be gone already: a later entry then destroys the record.
-        if keys.fetch_many([record.subject_id]):
+        if keys.find(record.subject_id):
             kinds.of(record).redact(record, [Span(*each) for each in entry.detail["spans"]])
         if deferred := entry.detail.get("deferred"):
             record.deferred_redactions.filter(entry=deferred).delete()

@@ -34,7 +34,7 @@ def start(
     caller: Caller, whose: Whose, *, name: str | None = None, parent: UUID | None = None, metadata: Document
 ) -> tuple[Run, bool]:
     """The run, and whether it is new: an unfinished run of the same agent, subject and name is continued."""
-    bound = whose.named or caller.confined_to is not None
+    bound = subjects.is_named(caller, whose)
     if not bound:
         caller.require(Scope.MEMORY, Scope.SHARED)
     late = partial(require_not_erased, caller, [parent])

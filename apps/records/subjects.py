@@ -43,6 +43,11 @@ class Whose:
         return self.shared or self.name is not None
 
 
+def is_named(caller: Caller, whose: Whose) -> bool:
+    """A confined key names its subject by itself."""
+    return whose.named or caller.confined_to is not None
+
+
 def shared_id() -> UUID:
     return current_tenant().id
 
@@ -77,7 +82,7 @@ def key_for_reading(caller: Caller, whose: Whose) -> Key | None:
     if whose.shared:
         return keys.shared()
     if caller.confined_to is not None:
-        own = keys.fetch_many([caller.confined_to]).get(caller.confined_to)
+        own = keys.find(caller.confined_to)
         if own is None:
             raise Unauthenticated("The subject of this key has been erased.")
         if whose.name not in (None, own.name):

@@ -29,6 +29,15 @@ def visible(caller: Caller) -> QuerySet[Record]:
     return records
 
 
+def has_expired(record: Record) -> bool:
+    return record.expires_at is not None and record.expires_at <= timezone.now()
+
+
+def is_visible(caller: Caller, record: Record) -> bool:
+    """As `visible`, for a loaded record of a subject that the caller has locked for writing."""
+    return not (has_expired(record) or record.hidden or caller.denied.intersection(record.categories))
+
+
 def get(caller: Caller, record_id: UUID, kind: str) -> Record:
     for record in visible(caller).filter(id=record_id, kind=kind):
         return record

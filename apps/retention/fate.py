@@ -52,10 +52,8 @@ def explain(record: Record) -> Fate:
     book = policies.in_force()
     blocks, ends = _blocks(record), _ends(record, book)
     ends_at = ends[0].at if ends else None
-    grounds, destroyed_at = (
-        ends or [Ground(Rule.NONE, "No rule ends it. It stays until someone deletes it.")],
-        ends_at,
-    )
+    grounds = ends or [Ground(Rule.NONE, "No rule ends it. It stays until someone deletes it.")]
+    destroyed_at = ends_at
     if record.keep_until and record.keep_until > timezone.now():
         period = periods.spoken(book.of(record).keep_for)
         reason = f"It must be kept for {period} after it was last written or confirmed."

@@ -68,8 +68,12 @@ def fetch_many(key_ids: Iterable[UUID]) -> dict[UUID, Key]:
     return {key.id: key for key in _select("k.id = ANY(%s)", list(set(key_ids)))}
 
 
+def find(key_id: UUID) -> Key | None:
+    return next(iter(_select("k.id = %s", key_id)), None)
+
+
 def fetch(key_id: UUID) -> Key:
-    for key in _select("k.id = %s", key_id):
+    if key := find(key_id):
         return key
     raise KeyMissing("The key of this data is not in the vault.")
 

@@ -59,7 +59,7 @@ def row(tenant_id: UUID) -> TenantKey:
 
 @lru_cache(maxsize=4096)
 def _lookup_secret(tenant_id: UUID) -> bytes:
-    # The only key that outlives a request: it never changes, and it opens nothing.
+    # The only key that is cached: it never changes, and it opens nothing.
     found = row(tenant_id)
     return unwrap(tenant_id, found.wrapped).open(found.lookup, LOOKUP_CONTEXT)
 

@@ -9,6 +9,10 @@ from apps.recall.ranking import MODES
 from tests.recall.entries import CONVERSATION, FACTS, NOW, entry, features_of, found, indexed, one_run, scored
 
 
+def held(index):
+    return {each.id: each for each in index.entries if each}
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_a_replaced_or_removed_text_is_not_found(mode):
     old, gone = entry("Keeps bees"), entry("Sells bees")
@@ -20,9 +24,7 @@ def test_a_replaced_or_removed_text_is_not_found(mode):
 
     assert not {"Keeps bees", "Sells bees"} & set(found(index, "bees", mode))
     assert found(index, "goats", mode)[0] == "Keeps goats"
-    assert (index.get(old.id), index.get(gone.id), len(index)) == (new, None, 9)
-    assert old.id in index.ids()
-    assert gone.id not in index.ids()
+    assert (held(index)[old.id], gone.id in held(index), len(index)) == (new, False, 9)
 
 
 def test_unreadable_features_change_nothing():
@@ -41,7 +43,7 @@ def test_the_size_counts_payloads_and_does_not_grow_with_rewrites():
     for _ in range(100):
         index.update(entries[:3], ())
     assert index.nbytes < 1.1 * first
-    index.update((), index.ids())
+    index.update((), held(index))
     assert (len(index), index.nbytes) == (0, 0)
 
 
@@ -77,7 +79,7 @@ def test_an_index_that_followed_changes_ranks_like_one_built_afresh(steps):
         else:
             index.update(chosen, ())
             living |= {one.id: one for one in chosen}
-        assert set(index.ids()) == set(living)
+        assert set(held(index)) == set(living)
         question = "Which flour does Ada bake with in Japan?"
         assert scored(index, question, limit=99) == scored(indexed(living.values()), question, limit=99)
 

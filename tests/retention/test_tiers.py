@@ -100,12 +100,12 @@ def test_hot_records_are_served_from_redis(agent):
 
 def test_a_copy_is_served_only_for_its_epoch_revision_and_tenant(tenant, other_tenant):
     hot.put([hot.Copy("name", 1, b"sealed", 30)], epoch="a")
-    assert hot.get("name", epoch="a", revision=1) == b"sealed"
-    assert hot.get("name", epoch="a", revision=11) is hot.get("name", epoch="b", revision=1) is None
+    assert hot.get_many({"name": 1}, epoch="a") == {"name": b"sealed"}
+    assert hot.get_many({"name": 11}, epoch="a") == hot.get_many({"name": 1}, epoch="b") == {}
     with redis.Redis.from_url(settings.REDIS_URL) as client:
         assert 0 < client.ttl(hot.key("name")) <= 30
     with entered(other_tenant):
-        assert hot.get("name", epoch="a", revision=1) is None
+        assert hot.get_many({"name": 1}, epoch="a") == {}
 
 
 def test_a_redis_that_hangs_is_tried_once_and_loses_nothing(agent, configure, caplog):
