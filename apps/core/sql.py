@@ -8,15 +8,18 @@ It also plans one again each time if seeing an array's length gives a cheaper pl
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import Any, cast
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 Row = tuple[Any, ...]
 
+_STREAMED_AT_ONCE = 50
 _PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?s")
 
 
@@ -30,6 +33,19 @@ def run(
     with connection.prepared_cursor(**options) as cursor:
         cursor.execute(numbered, values)
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+@contextmanager
+def streamed(statement: str, parameters: Sequence[Any]) -> Iterator[Iterator[Row]]:
+    """The rows as they arrive, so that PostgreSQL reads on meanwhile. Send nothing else inside the block."""
+    connection = cast(Any, connections[DEFAULT_DB_ALIAS])
+    size = _STREAMED_AT_ONCE if psycopg.capabilities.has_stream_chunked() else 1
+    with (
+        connection.prepared_cursor() as cursor,
+        connection.wrap_database_errors,
+        closing(cursor.stream(_numbered(statement)[0], parameters, size=size)) as rows,
+    ):
+        yield rows
 
 
 @lru_cache(maxsize=512)

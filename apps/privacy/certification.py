@@ -145,7 +145,7 @@ def _by_kind(rows: QuerySet[Record] | QuerySet[Match]) -> dict[str, int]:
 
 def _kept(request: Request) -> list[Document]:
     held = request.matches.filter(progress=Progress.HELD)
-    records = Record.objects.filter(Q(subject__in=request.subjects) | Q(id__in=held.values("target")))
+    records = Record.objects.filter(matches.owned_or_among(request, held))
     too_young = records.exclude(holds.held()).aggregate(count=Count("id"), until=Max("keep_until"))
     asides = held.exclude(kind__in=kinds.registered).count() + len(erasure.held_without_records(request))
     grounds: list[Document] = [

@@ -41,6 +41,11 @@ def undecided(request: Request) -> QuerySet[Match]:
     return request.matches.filter(there, action="").order_by("id")
 
 
+def owned_or_among(request: Request, chosen: QuerySet[Match]) -> Q:
+    """The targets are fetched first, since beside an OR a subquery would read all of the tenant's records."""
+    return Q(subject__in=request.subjects) | Q(id__among=list(chosen.values_list("target", flat=True)))
+
+
 def derived(subject_ids: Sequence[UUID]) -> QuerySet[Record]:
     """What others own that came from these subjects' records, to any depth."""
     edges = Source.objects.filter(subjects__overlap=subject_ids)

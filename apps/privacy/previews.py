@@ -35,9 +35,7 @@ def of(request: Request) -> Preview | None:
 
 def take(request: Request) -> Preview:
     owned = Record.objects.filter(subject__in=request.subjects)
-    changed = Q(subject__in=request.subjects) | Q(
-        id__in=request.matches.filter(matches.ACTIVE).values("target")
-    )
+    changed = matches.owned_or_among(request, request.matches.filter(matches.ACTIVE))
     counted: Counter[tuple[str, str, str]] = Counter()
 
     def count(name: str, records: QuerySet[Record]) -> None:

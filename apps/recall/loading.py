@@ -1,6 +1,6 @@
 """Opens a subject's stored memories as entries of an index."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -72,8 +72,21 @@ class Changes:
 
 def changes_since(key: Key, revision: int | None) -> Changes:
     """With no revision: everything."""
+    if revision is None:
+        with sql.streamed(_CHANGED, [key.id, -1]) as rows:
+            return _opened(key, rows)
+    changes = _opened(key, sql.run(_CHANGED, [key.id, revision]))
+    # Read second: a row that goes in between is then in both lists, and going wins.
+    gone = {id_ for (id_,) in sql.run(_REMOVED, [key.id, revision])}
+    changes.entries = [each for each in changes.entries if each.id not in gone]
+    changes.cold = {id_: stub for id_, stub in changes.cold.items() if id_ not in gone}
+    changes.removed += gone
+    return changes
+
+
+def _opened(key: Key, rows: Iterable[sql.Row]) -> Changes:
     changes = Changes()
-    for row in sql.run(_CHANGED, [key.id, -1 if revision is None else revision]):
+    for row in rows:
         id_, hidden, number, categories, position, created, expires, stale, tier = row[:9]
         run, agent, updated, document, features = row[9:]
         if hidden or document is None:
@@ -86,12 +99,6 @@ def changes_since(key: Key, revision: int | None) -> Changes:
         changes.entries.append(
             Entry(id_, features, document, run, agent, created, expires, stale, position, categories, rest)
         )
-    if revision is not None:
-        # Read second: a row that goes in between is then in both lists, and going wins.
-        gone = {id_ for (id_,) in sql.run(_REMOVED, [key.id, revision])}
-        changes.entries = [each for each in changes.entries if each.id not in gone]
-        changes.cold = {id_: stub for id_, stub in changes.cold.items() if id_ not in gone}
-        changes.removed += gone
     return changes
 
 
