@@ -17,13 +17,11 @@ from apps.core.errors import Invalid
 from apps.jobs import registry, tasks
 from apps.jobs.models import Job
 from apps.oversight.models import Hit, Search
-from apps.records import asides, kinds, subjects
+from apps.records import asides, contents, kinds, subjects
 from apps.records.models import Record
-from apps.records.pack_store import PackDamaged, PackMissing
 from apps.vault import keys
 from apps.vault.identifiers import fold
-from apps.vault.keys import Key, KeyMissing
-from apps.vault.sealing import CannotOpen
+from apps.vault.keys import Key
 
 KEPT_FOR = timedelta(days=1)
 # Bounds the memory of a chunk: one message may be a megabyte.
@@ -81,7 +79,7 @@ def _matching(kind: kinds.Kind, records: list[Record], term: str, counts: Counte
                 found.add(text.record.id)
             if not text.complete:
                 opaque.add(text.record.id)
-    except (CannotOpen, KeyMissing, PackDamaged, PackMissing):
+    except contents.UNREADABLE:
         # One damaged record must not end the search. The page says how many were left out.
         if len(records) > 1:
             return {each for record in records for each in _matching(kind, [record], term, counts)}

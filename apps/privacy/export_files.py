@@ -93,6 +93,8 @@ def _cover(request: Request, records: list[Document]) -> Document:
     left_out = ["Other people's records and shared records, even where they mention you."]
     if request.type == Type.PORTABILITY:
         left_out.append("What our agents inferred or summarised, as opposed to what you provided.")
+    if damaged := exports.unreadable(request):
+        left_out.append(f"Records of yours that are damaged, and could not be read: {damaged}.")
     return {
         "organisation": current_tenant().title,
         "received_at": request.received_at.isoformat(),

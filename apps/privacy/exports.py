@@ -130,7 +130,7 @@ def copy(request: Request) -> Iterator[dict[str, int]]:
     after = UUID(int=0)
     while chunk := list(records.filter(id__gt=after)[: max(settings.JOB_CHUNK // 10, 1)]):
         with journal.decision():  # Or a redaction could fall between the reading and the saving.
-            _save(request, _copies_of(request, chunk))
+            _save(request, _readable_copies(request, chunk))
         after = chunk[-1].id
         yield {"copied": len(chunk)}
     if request.type == Type.ACCESS:
@@ -140,6 +140,24 @@ def copy(request: Request) -> Iterator[dict[str, int]]:
             if not _save(request, [_copy_of_run(request, each) for each in opened]):
                 return
             yield {"copied": len(opened)}
+
+
+def unreadable(request: Request) -> int:
+    """How many of the person's records were too damaged to be copied."""
+    lost = set(map(UUID, request.findings.get("unreadable", ())))
+    return len(lost) - request.items.filter(original__among=lost).count() if lost else 0
+
+
+def _readable_copies(request: Request, records: Sequence[Record]) -> list[tuple[ExportItem, list[Document]]]:
+    """One damaged record must not stop the job, which scopes every request of the tenant."""
+    try:
+        return _copies_of(request, records)
+    except contents.UNREADABLE:
+        if len(records) > 1:
+            return [made for record in records for made in _readable_copies(request, [record])]
+        request.findings["unreadable"] = sorted({*request.findings.get("unreadable", ()), str(records[0].id)})
+        request.save(update_fields=["findings"])
+        return []
 
 
 def _copy_of_run(request: Request, opened: asides.Opened[Any]) -> tuple[ExportItem, list[Document]]:

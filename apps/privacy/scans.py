@@ -21,7 +21,7 @@ from apps.records import asides, contents, kinds, packs, passages
 from apps.records.models import Record, Version
 from apps.records.pack_store import PackDamaged, PackMissing
 from apps.vault import keys
-from apps.vault.keys import Key, KeyMissing
+from apps.vault.keys import Key
 from apps.vault.sealing import CannotOpen
 
 #: A version: its record's id, kind and subject; its number, sealed document (unless large), id and pack;
@@ -182,7 +182,7 @@ class Scan:
                 found.counts["opaque"] += not text.complete
                 record = text.record
                 found.findings += self._search(record.id, kind.name, text.passages, {record.subject_id})
-        except (CannotOpen, KeyMissing, PackDamaged, PackMissing):
+        except contents.UNREADABLE:
             # One damaged record must not stop every erasure in the tenant. The certificate declares it.
             if len(records) == 1:
                 chunk.counts["unreadable"] += 1

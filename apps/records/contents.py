@@ -9,8 +9,13 @@ from django.db.models import F, QuerySet
 from apps.core.encoding import Document
 from apps.records import copies, packs
 from apps.records.models import Record, Version
+from apps.records.pack_store import PackDamaged, PackMissing
 from apps.vault import keys
-from apps.vault.keys import Key
+from apps.vault.keys import Key, KeyMissing
+from apps.vault.sealing import CannotOpen
+
+#: Waiting mends none of these, so a job that serves many goes on, and declares the record.
+UNREADABLE = (CannotOpen, KeyMissing, PackDamaged, PackMissing)
 
 
 @dataclass(frozen=True, repr=False)

@@ -52,6 +52,21 @@ def test_someone_else_s_ruined_pack_is_declared_and_holds_up_no_certificate(agen
     assert (certificate["outcome"], certificate["not_searched"]["unreadable_records"]) == ("partial", 1)
 
 
+def test_an_export_declares_a_ruined_pack_and_holds_up_no_other_request(agent, desk, freeze, staff):
+    agent.remember("Likes tea")
+    freeze()
+    Path.unlink(*pack_files())
+    agent.remember("Likes jam")
+    access, other = desk.file("access", id="ada"), desk.scope(id="bob")
+    assert other["state"] == "awaiting_approval"
+    assert "as the export says: 1" in staff().read("request-approve", access.id)
+
+    export = access.carry_out().export
+
+    assert [each["versions"][0]["data"]["content"] for each in export["records"]] == ["Likes jam"]
+    assert export["cover"]["left_out"][-1].endswith("could not be read: 1.")
+
+
 def test_a_large_cold_document_is_searched_but_not_held_with_its_chunk(agent, desk, freeze, monkeypatch):
     agent.remember("Likes tea", "bob")
     agent.remember(f"Knows {ADDRESS}." + " Keeps bees." * 2000, "bob")

@@ -143,3 +143,14 @@ def test_staff_restrict_a_contested_fact_correct_it_and_lift_the_restriction(age
         "A risky customer": True,
     }
     assert "Completed" in approve(approver, case)
+
+
+def test_an_outdated_approval_leads_to_the_preview_as_it_is_now(agent, desk, staff):
+    agent.remember("Likes tea")
+    case, officer = desk.scope(id="ada"), staff("privacy-officer")
+
+    reply = officer.post("request-approve", case.id, digest="old")
+
+    assert "The preview has changed" in reply.content.decode()
+    assert case["preview"]["digest"] in reply.content.decode()
+    assert case["state"] == "awaiting_approval"

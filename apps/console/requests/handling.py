@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
-from django.http import HttpResponse
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
 from apps.console import extensions
@@ -14,7 +15,17 @@ from apps.console.permissions import Permission
 from apps.console.requests.base import OfRequest, name_of, url_of
 from apps.console.sites import site
 from apps.core.errors import Conflict
-from apps.privacy import deadlines, letters, matches, particulars, previews, processing, requests, restriction
+from apps.privacy import (
+    deadlines,
+    exports,
+    letters,
+    matches,
+    particulars,
+    previews,
+    processing,
+    requests,
+    restriction,
+)
 from apps.privacy.models import EXPORTING, UNAPPROVED, Ground, Regime, State, Type
 from apps.tenants.context import current_tenant
 
@@ -100,10 +111,20 @@ class Approve(OfRequest, FormPage):
         return {"case": self.case, "preview": self.preview}
 
     def consequences(self) -> Sequence[str]:
-        return _CONSEQUENCES[Type(self.case.type)]
+        damaged = exports.unreadable(self.case)
+        warning = f"Damaged records that could not be copied, as the export says: {damaged}."
+        return [*_CONSEQUENCES[Type(self.case.type)], *([warning] if damaged else [])]
 
     def act(self, data: dict[str, Any]) -> HttpResponse:
-        requests.approve(actor=self.visit.actor, request=self.case, **data)
+        try:
+            requests.approve(actor=self.visit.actor, request=self.case, **data)
+        except Conflict as conflict:
+            if conflict.code != "digest_outdated":
+                raise
+            # The form that was sent would come back with its old digest.
+            self.visit.log_refusal(conflict)
+            messages.warning(self.request, conflict.detail)
+            return HttpResponseRedirect(self.request.path)
         return self.done("The request is approved.", url_of(self.case))
 
 
