@@ -1,7 +1,7 @@
 """A search text, made ready for ranking."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,21 +36,33 @@ class Query:
 
 
 def prepare(text: str, mode: str = "hybrid") -> Query:
-    """This embeds, so call it before taking a lock. It does not raise if the embedder is away."""
-    if mode not in MODES:
-        raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
-    text = text[:MAX_CHARACTERS]
-    words, parts = text.split()[:MAX_WORDS], None
+    """This embeds, so call it before taking a lock."""
+    return replace(without_vector(text, mode), parts=vector_parts(text, mode))
+
+
+def vector_parts(text: str, mode: str) -> Vectors | None:
+    """None if the mode needs none, or the embedder is away."""
     if mode != "keyword":
         with suppress(embedding.EmbedderUnavailable):
-            parts = embedding.current().embed_words(words)
+            return embedding.current().embed_words(_words(text))
+    return None
+
+
+def _words(text: str) -> list[str]:
+    return text[:MAX_CHARACTERS].split()[:MAX_WORDS]
+
+
+def without_vector(text: str, mode: str) -> Query:
+    if mode not in MODES:
+        raise ValueError(f"The mode must be one of {', '.join(MODES)}.")
+    text, words = text[:MAX_CHARACTERS], _words(text)
     number = {term: at for at, term in enumerate(terms.of_query(text)[:MAX_TERMS])}
     return Query(
         mode=mode,
         terms=as_numbers(b"".join(map(terms.digest, number))),
         codes=np.array([any(map(str.isdigit, term)) for term in number], np.bool_),
         model=embedding.model_name(),
-        parts=parts,
+        parts=None,
         terms_of_word=[[number[term] for term in terms.telling(word) if term in number] for word in words],
         dates=dates.named_in(text)[:MAX_DATES],
         asks_when=dates.asks_when(text),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from uuid import UUID
@@ -18,9 +18,11 @@ from apps.memories.serving import Served
 from apps.recall import cache, loading, ranking
 from apps.recall.entries import Entry
 from apps.recall.filters import Filter
+from apps.recall.query import vector_parts, without_vector
 from apps.records import contents, reads, runs, subjects, visibility
 from apps.records.subjects import Whose
 from apps.text import embedding, meanwhile
+from apps.text.embedders import Vectors
 from apps.vault import keys
 from apps.vault.keys import Key
 
@@ -74,28 +76,31 @@ def search(caller: Caller, request: Search) -> Results:
 
 def expecting(query: str, mode: str) -> AbstractContextManager[None]:
     """Embeds the query of a search that is likely to follow inside the block."""
-    return meanwhile.early(ranking.prepare, query, mode)
+    return meanwhile.early(vector_parts, query, mode)
 
 
 def find(caller: Caller, request: Search) -> Results:
     """A search that is not logged yet: the caller logs what it goes on to serve."""
-    query = None if request.query is None else meanwhile.start(ranking.prepare, request.query, request.mode)
+    text = request.query
+    parts = None if text is None else meanwhile.start(vector_parts, text, request.mode)
     own = subjects.key_for_reading(caller, request.whose)
     results = Results([own] if own else [], subject_known=own is not None)
     if request.include_shared and not request.whose.shared:
         results.keys.append(keys.shared())
-    if query is None:
+    if text is None or parts is None:
         _list(caller, request, results)
     else:
-        _rank(caller, request, query, results)
+        _rank(caller, request, text, parts, results)
     return results
 
 
-def _rank(caller: Caller, request: Search, prepared: Future[ranking.Query], results: Results) -> None:
+def _rank(
+    caller: Caller, request: Search, text: str, parts: Future[Vectors | None], results: Results
+) -> None:
     [start] = cursors.read(request.cursor, "ranked", default=[0])
     end = start + request.limit
-    if not embedding.is_quick([request.query or ""]):
-        prepared.result()  # Or what is erased or restricted during a long wait would still be served.
+    if not embedding.is_quick([text]):
+        parts.result()  # Or what is erased or restricted during a long wait would still be served.
     openers = [
         partial(cache.indexes.current, key, subject.revision, caller.epoch, open_cold=request.include_cold)
         for key in results.keys
@@ -104,7 +109,7 @@ def _rank(caller: Caller, request: Search, prepared: Future[ranking.Query], resu
     for opener in openers:
         with opener():
             pass  # It catches up while the embedder works, and is not held until that has finished.
-    query = prepared.result()
+    query = replace(without_vector(text, request.mode), parts=parts.result())
     with ExitStack() as held:
         cached = [held.enter_context(opener()) for opener in openers]
         now, indexes = timezone.now(), [each.index for each in cached]

@@ -38,7 +38,7 @@ def _drop_unused(run_ids: Collection[UUID]) -> int:
     # An erased subject's runs are how a late write is recognised, and a quarantined one is evidence.
     runs = Run.objects.filter(
         id__among=run_ids, implicit=True, quarantined=False, subject__state=Subject.State.ACTIVE
-    )
+    ).exclude(status=Run.Status.RUNNING)  # An adapter may be about to write through it.
     unused = list(runs.filter(*(~each for each in _references())).values_list("id", flat=True))
     with connection.cursor() as cursor:
         # The ORM would look again, one table at a time, for the references that are known to be absent.

@@ -5,7 +5,7 @@ import pytest
 
 from apps.recall import cache
 from apps.recall.cache import IndexCache
-from apps.recall.query import prepare
+from apps.recall.query import vector_parts
 from apps.tenants.context import current_tenant
 from tests.support.databases import Snapshot, superuser
 
@@ -186,7 +186,7 @@ def test_a_subject_restricted_during_a_slow_embedding_is_not_served(agent, monke
         time.sleep(0.2)  # The request would read the subject meanwhile, if it did not wait for this.
         with superuser() as other:
             other.execute(f"UPDATE {schema}.records_subject SET restricted = true")
-        return prepare(text, mode)
+        return vector_parts(text, mode)
 
-    monkeypatch.setattr("apps.recall.ranking.prepare", slowly)
+    monkeypatch.setattr("apps.recall.search.vector_parts", slowly)
     assert agent.recall(question) == []
