@@ -44,7 +44,7 @@ def distinct(identifiers: Iterable[Identifier]) -> list[Identifier]:
 
 
 def key_of(request: Request) -> Key | None:
-    return keys.fetch_many([request.id]).get(request.id)
+    return keys.find(request.id)
 
 
 def of(request: Request) -> Particulars:

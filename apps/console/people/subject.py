@@ -45,7 +45,7 @@ class Tab(Page):
     def key(self) -> Key | None:
         """None if the role sees no content, or the person has been erased."""
         allowed = self.visit.may(Permission.VIEW_CONTENT)
-        return keys.fetch_many([self.subject.id]).get(self.subject.id) if allowed else None
+        return keys.find(self.subject.id) if allowed else None
 
     def tab(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -159,7 +159,7 @@ class Transcript(Page):
         )
         if not rows:
             self.visit.log_view(subject=session.subject_id)
-        key = keys.fetch_many([session.subject_id]).get(session.subject_id)
+        key = keys.find(session.subject_id)
         return {"session": session, "name": _name(key, session), "page": page, "rows": rows}
 
     def crumbs(self) -> list[Link]:
