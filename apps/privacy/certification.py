@@ -35,14 +35,14 @@ def waiting(request: Request) -> int:
         erasure.owned(request).filter(erasure.protection(request)).count()
         + Record.objects.filter(erasure.protection(request), id__in=held.values("target")).count()
         + sum(erasure.is_held(request, match) for match in held.exclude(kind__in=kinds.registered))
-        + len(erasure.held_without_records(request))
+        + len(matches.held_without_records(request))
         + matches.undecided(request).count()
     )
 
 
 def certify(request: Request) -> None:
     """Call it under the journal lock."""
-    held = request.matches.filter(progress=Progress.HELD).count() + len(erasure.held_without_records(request))
+    held = request.matches.filter(progress=Progress.HELD).count() + len(matches.held_without_records(request))
     left = erasure.owned(request).count() + held + matches.undecided(request).count()
     if erasure.has_work(request) or waiting(request) < left:
         # A hold was released, or a decision made, since the last round.
@@ -147,7 +147,7 @@ def _kept(request: Request) -> list[Document]:
     held = request.matches.filter(progress=Progress.HELD)
     records = Record.objects.filter(matches.owned_or_among(request, held))
     too_young = records.exclude(holds.held()).aggregate(count=Count("id"), until=Max("keep_until"))
-    asides = held.exclude(kind__in=kinds.registered).count() + len(erasure.held_without_records(request))
+    asides = held.exclude(kind__in=kinds.registered).count() + len(matches.held_without_records(request))
     grounds: list[Document] = [
         {"ground": "legal_hold", "count": records.filter(holds.held()).count() + asides},
         {"ground": "minimum_period", "count": too_young["count"], "until": str(too_young["until"])[:10]},

@@ -21,7 +21,7 @@ from apps.privacy.models import Action, Approval, Match, Request, State, Step, T
 from apps.privacy.needles import Needle
 from apps.records import asides, changes, destruction, holds, kinds, redaction, subjects
 from apps.records.destruction import Reason
-from apps.records.models import Hidden, Hold, Record, Run, Subject
+from apps.records.models import Hidden, Record, Run, Subject
 from apps.records.passages import Span
 from apps.tenants.context import current_tenant
 from apps.vault import identifiers, keys
@@ -243,22 +243,10 @@ def _note(request: Request, **findings: Any) -> None:
     queueing.ask_for(request, Step.ERASE)
 
 
-def held_without_records(request: Request) -> set[UUID]:
-    """Subjects whose key only a hold keeps: its notes, and the details of a held run, are sealed under it."""
-    in_force = Hold.objects.filter(released_at=None)
-    runs = Run.objects.filter(subject__in=request.subjects, id__in=in_force.values("run_id"))
-    held = {
-        *in_force.filter(subject_id__in=request.subjects).values_list("subject_id", flat=True),
-        *runs.values_list("subject", flat=True),
-    }
-    with_key = keys.fetch_many(each for each in request.subjects if each in held)
-    return {each for each in with_key if not Record.objects.filter(subject=each).exists()}
-
-
 def close_subjects(request: Request) -> None:
     """Unlinks the identifiers, and destroys the key of each subject that has no record or hold left."""
     locked = subjects.lock([*request.subjects, subjects.shared_id()])
-    held = held_without_records(request)
+    held = matches.held_without_records(request)
     for subject_id in keys.fetch_many(request.subjects):
         empty = subject_id not in held and not Record.objects.filter(subject=subject_id).exists()
         if empty or locked[subject_id].state != Subject.State.ERASED:

@@ -12,7 +12,8 @@ from apps.privacy.models import AUTOMATIC, Action, Match, Request, Why
 from apps.privacy.needles import Hits, Needle
 from apps.privacy.scans import Finding
 from apps.records import asides, kinds, subjects
-from apps.records.models import Mention, Record, Source
+from apps.records.models import Hold, Mention, Record, Run, Source
+from apps.vault import keys
 
 SUBJECT = "subject"
 _COLUMNS = ("target", "kind", "why", "exact", "action", "progress")
@@ -44,6 +45,18 @@ def undecided(request: Request) -> QuerySet[Match]:
 def owned_or_among(request: Request, chosen: QuerySet[Match]) -> Q:
     """The targets are fetched first, since beside an OR a subquery would read all of the tenant's records."""
     return Q(subject__in=request.subjects) | Q(id__among=list(chosen.values_list("target", flat=True)))
+
+
+def held_without_records(request: Request) -> set[UUID]:
+    """Subjects whose key only a hold keeps: its notes, and the details of a held run, are sealed under it."""
+    in_force = Hold.objects.filter(released_at=None)
+    runs = Run.objects.filter(subject__in=request.subjects, id__in=in_force.values("run_id"))
+    held = {
+        *in_force.filter(subject_id__in=request.subjects).values_list("subject_id", flat=True),
+        *runs.values_list("subject", flat=True),
+    }
+    with_key = keys.fetch_many(each for each in request.subjects if each in held)
+    return {each for each in with_key if not Record.objects.filter(subject=each).exists()}
 
 
 def derived(subject_ids: Sequence[UUID]) -> QuerySet[Record]:

@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 from apps.core import encoding
 from apps.core.encoding import Document
 from apps.privacy import matches, particulars
-from apps.privacy.models import Action, Request, State, Why
+from apps.privacy.models import Action, Request, State, Type, Why
 from apps.records import asides, holds
 from apps.records.models import Record
 
@@ -45,6 +45,8 @@ def take(request: Request) -> Preview:
     count("owned", owned)
     count("derived", matches.derived(request.subjects))
     count("held", Record.objects.filter(changed).filter(holds.held() | holds.under_minimum()))
+    if request.type == Type.ERASURE and (bare := matches.held_without_records(request)):
+        counted[matches.SUBJECT, "", "held"] = len(bare)
     to_mask = request.matches.filter(Q(exact=True) | Q(action=Action.REDACT)).exclude(action=Action.ERASE)
     for name, found in (
         ("mentions", to_mask.exclude(why=Why.SHARED)),
