@@ -1,30 +1,37 @@
-"""Whether privacy requests were answered in time."""
+"""Whether privacy requests were answered in time, for the register and the evidence pack alike."""
 
 from collections import Counter
+from typing import Any
+from zoneinfo import ZoneInfo
 
+from django.db.models import Case, Count, QuerySet, Value, When
+from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from apps.privacy import deadlines
 from apps.privacy.models import Request, State
+from apps.tenants.context import current_tenant
 
 ON_TIME, LATE, OVERDUE, OPEN, WITHDRAWN = "on time", "late", "overdue", "not yet due", "withdrawn"
 
 
-def of(request: Request) -> str:
-    in_time = deadlines.local_date(request.closed_at or timezone.now()) <= request.due_on
-    if request.closed_at is None:
-        return OPEN if in_time else OVERDUE
-    if not in_time:
-        return LATE
-    return WITHDRAWN if request.state == State.WITHDRAWN else ON_TIME
+def judged() -> QuerySet[Any]:
+    """Every request, with its `punctuality`."""
+    closed_on = TruncDate("closed_at", tzinfo=ZoneInfo(current_tenant().time_zone))
+    verdict = Case(
+        When(closed_at=None, due_on__lt=deadlines.local_date(timezone.now()), then=Value(OVERDUE)),
+        When(closed_at=None, then=Value(OPEN)),
+        When(due_on__lt=closed_on, then=Value(LATE)),
+        When(state=State.WITHDRAWN, then=Value(WITHDRAWN)),
+        default=Value(ON_TIME),
+    )
+    return Request.objects.annotate(punctuality=verdict)
 
 
 def summary() -> str:
     """An open request counts once it is overdue, so that leaving one unanswered does not help the rate."""
-    counts = Counter(map(of, Request.objects.only("state", "due_on", "closed_at").iterator()))
-    judged = counts[ON_TIME] + counts[LATE] + counts[OVERDUE]
-    if not judged:
+    counts = Counter(dict(judged().values_list("punctuality").annotate(Count("id")).order_by()))
+    due = counts[ON_TIME] + counts[LATE] + counts[OVERDUE]
+    if not due:
         return "No request has been answered or fallen due yet."
-    return (
-        f"Requests answered on time: {counts[ON_TIME]:,} of {judged:,} ({100 * counts[ON_TIME] // judged}%)."
-    )
+    return f"Requests answered on time: {counts[ON_TIME]:,} of {due:,} ({100 * counts[ON_TIME] // due}%)."

@@ -8,7 +8,6 @@ from apps.access import staff
 from apps.evidence import processing, punctuality
 from apps.jobs import registry
 from apps.jobs.models import Job
-from apps.privacy.models import Request
 from apps.records import reads
 from apps.records.models import Hold, Policy
 from apps.records.policies import Rules
@@ -49,9 +48,9 @@ def _time(at: datetime | None) -> str:
     *("Outcome", "Ground of refusal", "Submitted by", "Approved by", "Approval"),
 )
 def _requests() -> Iterator[Row]:
-    for each in Request.objects.order_by("received_at").iterator():
+    for each in punctuality.judged().order_by("received_at").iterator():
         times = _time(each.received_at), each.due_on, _time(each.extended_at), _time(each.closed_at)
-        result = punctuality.of(each), each.outcome, each.ground
+        result = each.punctuality, each.outcome, each.ground
         people = each.submitted_by, each.approved_by, each.get_approval_display()
         yield each.id, each.type, each.get_regime_display(), each.state, *times, *result, *people
 

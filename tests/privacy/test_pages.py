@@ -69,12 +69,32 @@ def test_staff_take_an_erasure_from_intake_to_its_second_certificate(agent, offi
 
     release(placed)
 
-    assert "Erased in full" in staff("auditor").read("certificate", case, 2)
+    staff().post("settings", name="Acme Ltd", time_zone="UTC")
+    second = staff("auditor").read("certificate", case, 2)
+    assert "Erased in full" in second and "Acme Ltd (acme in the signed file)" in second
     signed = clerk.get("certificate-file", case, 2).content
     assert certificates.verify(signed, signing.current_key())["outcome"] == "full"
     for name in ("request", "request-letter", "request-matches"):
         assert not re.search("Müller|ann@", clerk.read(name, case))
-    assert "Answered on time: 0 of 1" in clerk.read("requests", query={"show": "all"})
+    assert "answered on time: 0 of 1" in clerk.read("requests", query={"show": "all"})
+
+
+def test_the_preview_counts_a_hold_on_a_person_who_has_no_records(agent, desk, staff):
+    hold(subject=identify(agent, "ada", email="ada@example.com"))
+    case = desk.scope(id="ada")
+    assert case.counts == {"held": 1}
+    assert "Person — 0 0 0 1 0" in staff("auditor").read("request", case.id)
+
+
+def test_the_register_and_the_evidence_pack_give_one_rate_in_which_an_overdue_request_counts(officers):
+    clerk, _ = officers
+    today = str(timezone.localdate())
+    file(clerk, "access", id="overdue", received_at="2020-03-05")
+    refused, withdrawn, _ = (file(clerk, "access", id=each, received_at=today)[0] for each in "abc")
+    clerk.post("request-refuse", refused, ground="legal_obligation", reason="Tax")
+    clerk.post("request-withdraw", withdrawn, reason="Filed twice")
+    for page in ("requests", "evidence-pack"):
+        assert "answered on time: 1 of 2 (50%)" in clerk.read(page)
 
 
 def test_an_auditor_sees_a_request_and_not_whose_it_is(agent, officers, staff):
@@ -98,8 +118,12 @@ def test_a_mistake_in_the_form_is_shown_and_files_nothing(officers):
 def test_staff_black_out_an_export_and_download_it(agent, officers):
     clerk, approver = officers
     agent.remember("Covered for Jörg, who is ill")
+    run = agent.start_run()
+    first = agent.post(f"runs/{run}/checkpoints", {"state": {"step": 1}, "parent": None})["id"]
+    agent.post(f"runs/{run}/checkpoints", {"state": {"step": 2}, "parent": first})
     case, _ = file(clerk, "access", id="ada")
-    assert "Jörg, who is ill" in clerk.read("request-export", case)
+    review = clerk.read("request-export", case)
+    assert "Jörg, who is ill" in review and "State › step 2" in review and first not in review
     assert "does not have this text" in clerk.submit("request-export", case, text="Klaus", status=404)
     assert "Jörg" not in clerk.submit("request-export", case, text="Jörg, who is ill")
     clerk.get("request-export-html", case, status=404)

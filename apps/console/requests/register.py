@@ -4,8 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, F, Q
-from django.db.models.functions import TruncDate
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
@@ -15,6 +14,7 @@ from apps.console.pages import Page
 from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.console.visits import Visit
+from apps.evidence import punctuality
 from apps.privacy import reminders
 from apps.privacy.models import Outcome, Request, State
 from apps.records.models import Subject
@@ -39,8 +39,6 @@ class Register(Page):
         tab = self.request.GET.get("show", "")
         tab = tab if tab in TABS else "open"
         _, which, order = TABS[tab]
-        answered = Request.objects.filter(state__in=[State.COMPLETED, State.REFUSED])
-        in_time = Count("id", filter=Q(closed_on__lte=F("due_on")))
         cases = paging.page(self.request, Request.objects.filter(which), order)
         self.visit.names.load(case.subjects[0] for case in cases if case.subjects)
         return {
@@ -48,9 +46,7 @@ class Register(Page):
             "tabs": {name: label for name, (label, _, _) in TABS.items()},
             "cases": cases,
             "today": timezone.localdate(),
-            "record": answered.annotate(closed_on=TruncDate("closed_at")).aggregate(
-                answered=Count("id"), on_time=in_time
-            ),
+            "punctuality": punctuality.summary(),
             "reminders_are_on": bool(settings.EMAIL_HOST),
         }
 
