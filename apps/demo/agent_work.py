@@ -21,7 +21,7 @@ from apps.records import identifying, runs
 from apps.records.models import Run
 from apps.records.subjects import Whose
 
-CONCIERGE = "demo-concierge"
+CONCIERGE, BILLING, SCOUT = "demo-concierge", "demo-billing", "demo-scout"
 SHARED = Whose(shared=True)
 # Categories of the demo's own, so that its policies govern nothing else in the tenant.
 CHATS, PREFERENCES, GUESSES, PAST_TRIPS, PAYMENTS = (
@@ -62,7 +62,7 @@ class Trouble:
 
 
 def happen() -> Trouble:
-    concierge, billing, scout = _hire(CONCIERGE), _hire("demo-billing"), _hire("demo-scout")
+    concierge, billing, scout = _hire(CONCIERGE), _hire(BILLING), _hire(SCOUT)
     known = {each: identifying.identify(concierge, each.user_id, each.identifiers) for each in CUSTOMERS}
     facts = {each: _book(concierge, each) for each in CUSTOMERS}
 
@@ -89,6 +89,10 @@ def happen() -> Trouble:
         task.remember("Asked for the refund on card 4111 1111 1111 1111.", PAYMENTS)
     with _task(billing, ELIN.whose, "Close the account") as task:
         task.recall("moving")
+    with _task(concierge, ELIN.whose, "Suggest a last trip") as task:
+        task.recall("night train")
+    with _task(concierge, HUGO.whose, "Quote for a ski week") as task:
+        task.read(contested)
     return Trouble(_poison(billing, scout), contested, known[TOMAS])
 
 

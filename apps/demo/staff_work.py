@@ -6,11 +6,13 @@ from datetime import timedelta
 from django.utils import timezone
 
 from apps.audit.actors import COMMAND_LINE, Actor
-from apps.demo.agent_work import CHATS, GUESSES, PAST_TRIPS, PAYMENTS, PREFERENCES, Trouble
+from apps.demo.agent_work import CHATS, CONCIERGE, GUESSES, PAST_TRIPS, PAYMENTS, PREFERENCES, Trouble
 from apps.demo.cast import ELIN, HUGO, JONAS, MARTA, PRIYA, TOMAS, Customer
 from apps.incidents import quarantine
 from apps.incidents.models import Cause
 from apps.jobs import running
+from apps.notices import outbox
+from apps.notices.models import Topic, Waiver
 from apps.privacy import previews, requests, restriction
 from apps.privacy.models import Ground, Regime, Request, Type
 from apps.records import holds
@@ -20,13 +22,14 @@ from apps.retention.policy_changes import Draft, Wording
 DAY = 24 * 60 * 60
 _CONTRACT, _INTERESTS = "Contract, Art. 6(1)(b)", "Legitimate interests, Art. 6(1)(f)"
 _CHATS = Wording(CHATS, "Answering customers", _CONTRACT)
+_PAYMENTS = Wording(PAYMENTS, "Taking and making payments", _CONTRACT)
 # The periods of 0 give the review queue and the cold tier something to show on the first day.
 _POLICIES = (
     Draft("session", _CHATS, {"expire_after": 365 * DAY}),
     Draft("memory", Wording(PREFERENCES, "Suggesting trips", _CONTRACT), {"expire_after": 730 * DAY}),
     Draft("memory", Wording(GUESSES, "Suggesting offers", _INTERESTS), {"review_after": 0}),
     Draft("memory", Wording(PAST_TRIPS, "Handling complaints", _INTERESTS), {"cold_after": 0}),
-    Draft("memory", Wording(PAYMENTS, "Taking and making payments", _CONTRACT), {"review_after": 90 * DAY}),
+    Draft("memory", _PAYMENTS, {"review_after": 90 * DAY, "on_card": "quarantine"}),
 )
 
 
@@ -55,6 +58,12 @@ def respond(officer: Actor, trouble: Trouble) -> None:
     _file(officer, Type.ACCESS, PRIYA, 3, "Asks for a copy of everything.", Regime.UK)
     _file(officer, Type.RECTIFICATION, HUGO, 8, "Says that he has never missed a payment.")
     restriction.restrict_record(actor=officer, record_id=trouble.contested_memory)
+
+
+def waive_a_notice(officer: Actor) -> None:
+    """The concierge has no webhook. Its notice of the erasure is left for a colleague."""
+    for notice in outbox.unsettled().filter(recipient=CONCIERGE, topic=Topic.RESTRICTION):
+        outbox.waive(actor=officer, notice_id=notice.id, reason=Waiver.TOLD)
 
 
 def _file(

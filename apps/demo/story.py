@@ -3,12 +3,13 @@
 from apps.access import staff
 from apps.access.models import Agent, Role
 from apps.audit.actors import COMMAND_LINE
-from apps.demo import agent_work, staff_work
+from apps.demo import agent_work, recipient, staff_work
 from apps.jobs import running
+from apps.notices import webhooks
 from apps.tenants.context import current_tenant
 
 # What the first beats would do, so that the first look at the admin is complete.
-_PASSES = ("reads", "tiers", "staleness", "usage", "notices", "digest", "figures")
+_PASSES = ("reads", "tiers", "staleness", "usage", "digest", "figures")
 
 
 def has_begun() -> bool:
@@ -21,7 +22,12 @@ def tell() -> tuple[str, str | None]:
     login = f"dana@{current_tenant().slug}.example"
     officer, password = staff.add(actor=COMMAND_LINE, email=login, role=Role.PRIVACY_OFFICER)
     staff_work.set_policies(officer.actor)
-    staff_work.respond(officer.actor, agent_work.happen())
+    trouble = agent_work.happen()
+    with recipient.listening() as url:
+        webhooks.add(actor=COMMAND_LINE, recipient=agent_work.BILLING, url=url)
+        staff_work.respond(officer.actor, trouble)
+        running.run_pass("notices")
+    staff_work.waive_a_notice(officer.actor)
     for name in _PASSES:
         running.run_pass(name)
     return officer.email, password
