@@ -1,11 +1,14 @@
-"""What to call subjects and actors on a page, fetched in batches and kept for one request."""
+"""What to call subjects, runs and actors on a page, fetched in batches and kept for one request."""
 
 from collections.abc import Iterable
 from functools import cached_property
 from uuid import UUID
 
 from apps.access.models import User
+from apps.core.encoding import Document
 from apps.jobs import registry
+from apps.records import runs
+from apps.records.models import Run
 from apps.records.subjects import shared_id
 from apps.vault import keys
 
@@ -15,7 +18,10 @@ class Names:
         self.reveal = reveal
         #: Subjects whose user id has been given out.
         self.shown: set[UUID] = set()
+        #: Runs whose name has been given out.
+        self.runs_shown: set[UUID] = set()
         self._subjects: dict[UUID, str | None] = {}
+        self._runs: dict[UUID, str | None] = {}
 
     def load(self, subject_ids: Iterable[UUID | None]) -> None:
         wanted = {each for each in subject_ids if each} - self._subjects.keys()
@@ -32,6 +38,19 @@ class Names:
             return name
         return f"Person {short(subject_id)}"
 
+    def load_runs(self, run_ids: Iterable[UUID | None]) -> None:
+        wanted = {each for each in run_ids if each} - self._runs.keys()
+        if wanted and self.reveal:
+            found = run_details(Run.objects.filter(id__in=wanted))
+            self._runs |= {each: found.get(each, {}).get("name") for each in wanted}
+
+    def run(self, run_id: UUID) -> str:
+        self.load_runs([run_id])
+        if name := self._runs.get(run_id):
+            self.runs_shown.add(run_id)
+            return name
+        return f"Run {short(run_id)}"
+
     def actor(self, actor: str) -> str:
         kind, _, name = actor.partition(":")
         if kind == "staff":
@@ -46,6 +65,13 @@ class Names:
     def _staff(self) -> dict[str, str]:
         # Not only today's members: the log also names those who have left.
         return {str(pk): email for pk, email in User.objects.values_list("id", "email")}
+
+
+def run_details(listed: Iterable[Run]) -> dict[UUID, Document]:
+    """The name and metadata of each run that has any, and whose key still exists."""
+    key_ids = {run: run.subject_id or shared_id() for run in listed if run.details}
+    ring = keys.fetch_many(key_ids.values()) if key_ids else {}
+    return {run.id: runs.open_details(ring[key_id], run) for run, key_id in key_ids.items() if key_id in ring}
 
 
 def short(identifier: object) -> str:

@@ -62,9 +62,10 @@ class Visit:
         )
 
     def log_names(self) -> None:
-        """A person's user id is content too, wherever a template has shown it."""
-        if shown := self.names.shown - self._logged:
-            events.log("names.viewed", actor=self.actor, page=self.page, subjects=sorted(shown))
+        """A person's user id and a run's name are content too, wherever a template has shown them."""
+        subjects, runs = sorted(self.names.shown - self._logged), sorted(self.names.runs_shown)
+        if subjects or runs:
+            events.log("names.viewed", actor=self.actor, page=self.page, subjects=subjects, runs=runs)
 
     def log_refusal(self, problem: Problem) -> None:
         # The log belongs to a tenant. What the operator does to one is written there by the service.

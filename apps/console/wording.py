@@ -1,4 +1,4 @@
-"""The codes of the audit log in plain words. A code that is not listed is spelled out as it stands."""
+"""The platform's codes in plain words. A code that is not listed is spelled out as it stands."""
 
 ACTIONS = {
     "aside.redacted": "Name or note redacted",
@@ -109,6 +109,16 @@ ACTIONS = {
     "webhook.removed": "Webhook removed",
 }
 IDENTIFIERS = {"id": "User id", "email": "E-mail address", "phone": "Phone number", "name": "Name"}
+#: Kinds of record, and the other places in which an erasure finds a person.
+_KINDS = {
+    "session": "Message",
+    "subject": "Person",
+    "session name": "Name of a conversation",
+    "hold": "Note on a hold",
+    "request": "Note on a request",
+    "export": "Copy in an export",
+    "search": "Search term",
+}
 
 
 def code_name(code: object) -> str:
@@ -117,3 +127,7 @@ def code_name(code: object) -> str:
 
 def action_name(action: str) -> str:
     return ACTIONS.get(action) or code_name(action).capitalize()
+
+
+def kind_name(kind: str) -> str:
+    return _KINDS.get(kind) or kind.capitalize()

@@ -1,3 +1,5 @@
+import re
+
 from apps.audit.models import Event
 from apps.oversight import figures
 from apps.oversight.models import Day
@@ -126,6 +128,19 @@ def test_home_charts_what_was_written_read_and_deleted(agent, staff, later):
     run_pass(figures.JOB)
     days = Day.objects.order_by("day").values_list("written", "read", "destroyed")
     assert [day for day in days if any(day)] == [(1, 0, 0), (2, 1, 1)]
+    assert "Records in the last 11 days" in staff("auditor").read("index")
+
+
+def test_home_charts_a_week_by_weekday_on_the_first_day_and_nothing_before(agent, staff):
+    auditor = staff("auditor")
+    run_pass(figures.JOB)
+    assert "No agent has stored anything yet" in auditor.read("index")
+    agent.remember("Likes tea.")
+    run_pass(figures.JOB)
+    assert re.search(
+        r"last 7 days Written 1 (\w{3} 0 ){6}\w{3} 1 Read",
+        re.sub(r"\d+ \w+: \d+ ", "", auditor.read("index")),
+    )
 
 
 def bars(member):

@@ -1,5 +1,6 @@
 from apps.access.models import ApiKey, Membership, User
 from apps.audit.models import Event
+from apps.retention import usage
 from apps.tenants.context import entered, tenant_named
 from tests.console.test_sign_in import sign_in
 from tests.support.agents import Agent
@@ -89,3 +90,18 @@ def test_the_operator_makes_a_tenant_and_cannot_join_it(tenant):
     Staff(operator.user, "globex.localhost").get("index", status=403)
     with entered(tenant_named("globex")):
         assert Event.objects.filter(action="staff.added", actor=operator.actor).exists()
+
+
+def test_a_quota_is_typed_with_its_unit_and_comes_back_as_the_same_size(staff):
+    admin = staff()
+    for typed, meant, shown in (
+        ("1.5gb", 3 * 2**29, "1.5 GB"),
+        ("1,000 MB", 1000 * 2**20, "1,000 MB"),
+        ("0.1 KB", 102, "102 bytes"),
+        ("1000001 bytes", 1_000_001, "1,000,001 bytes"),
+    ):
+        admin.post("quotas", tenant_bytes=typed)
+        assert (usage.budget().tenant_bytes, usage.budget().subject_bytes) == (meant, None)
+        assert f'value="{shown}"' in admin.get("quotas").content.decode()
+    for typed in ("500", "1,5 GB", "-1 MB", "9999999 TB"):
+        admin.post("quotas", tenant_bytes=typed, status=400)

@@ -1,4 +1,5 @@
 from apps.audit.actors import COMMAND_LINE
+from apps.audit.models import Event
 from apps.incidents.models import Quarantine
 from apps.retention import policy_changes
 from tests.incidents.steps import GOOD, POISON, follower, place
@@ -37,6 +38,15 @@ def test_one_person_quarantines_a_poisoned_run_and_rolls_it_back(agent, staff, s
     assert "Rolled back" in officer.read("quarantines")
     shown = officer.read("record", story.id)
     assert "Version 2 Withdrawn by a rollback" in shown and "Correction by staff" not in shown
+
+
+def test_a_quarantine_is_named_after_its_run_for_those_who_see_content(agent, staff):
+    run = agent.start_run(name="Read the mail")
+    placed, reviewer, auditor = place(run), staff("reviewer"), staff("auditor")
+    assert "Read the mail" in reviewer.read("quarantines")
+    assert Event.objects.get(action="names.viewed").detail["runs"] == [run]
+    assert "Quarantine: Read the mail" in reviewer.read("quarantine", placed.id)
+    assert f"Quarantine: Run {run[:8]}" in auditor.read("quarantine", placed.id)
 
 
 def test_a_reviewer_releases_but_does_not_roll_back_and_an_auditor_sees_no_text(agent, staff, story):

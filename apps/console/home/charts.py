@@ -9,6 +9,7 @@ from apps.oversight import figures
 from apps.oversight.models import Day, Stock
 
 TIERS = {"hot": "In use (hot)", "warm": "Idle (warm)", "cold": "Archived (cold)"}
+FEWEST_DAYS = 7
 KINDS = {"memory": "Memories", "session": "Messages", "checkpoint": "Checkpoints"}
 
 
@@ -63,7 +64,11 @@ def _bars(groups: dict[str, list[Stock]]) -> list[Bar]:
 
 
 def activity(days: Sequence[Day]) -> list[Series]:
-    """Each series has its own scale: reads usually dwarf the rest."""
+    """From the first day with anything to show. Each series has its own scale: reads dwarf the rest."""
+    busy = [n for n, day in enumerate(days) if day.written or day.read or day.destroyed]
+    if not busy:
+        return []
+    days = days[min(busy[0], len(days) - FEWEST_DAYS) :]
     series = []
     for name, label in (("written", "Written"), ("read", "Read by agents"), ("destroyed", "Deleted")):
         counts: list[int] = [getattr(day, name) for day in days]

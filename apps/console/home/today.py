@@ -31,6 +31,7 @@ class Home(Page):
             "cases": cases,
             "today": timezone.localdate(),
             "counted_at": figures.counted_at(),
+            "stocked": bool(stock),
             "tiers": charts.by_tier(stock),
             "ages": charts.by_age(stock),
             "activity": charts.activity(figures.recent_days()),

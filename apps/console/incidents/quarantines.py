@@ -5,7 +5,7 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.urls import reverse
 
-from apps.console import extensions, names, paging
+from apps.console import extensions, paging
 from apps.console.extensions import Card, Group, Link, Nav, Section
 from apps.console.incidents import comparing
 from apps.console.pages import FormPage, Page
@@ -22,8 +22,8 @@ def url_of(found: Quarantine) -> str:
     return reverse("console:quarantine", args=[found.id])
 
 
-def crumb_of(found: Quarantine) -> Link:
-    return Link(f"Quarantine of run {names.short(found.run_id)}", url_of(found))
+def crumb_of(visit: Visit, found: Quarantine) -> Link:
+    return Link(f"Quarantine: {visit.names.run(found.run_id)}", url_of(found))
 
 
 @site.page("quarantines/", name="quarantines")
@@ -124,7 +124,7 @@ class Release(FormPage):
         return quarantine.require_in_force(self.kwargs["quarantine_id"])
 
     def crumbs(self) -> list[Link]:
-        return [crumb_of(self.found())]
+        return [crumb_of(self.visit, self.found())]
 
     def consequences(self) -> list[str]:
         return [

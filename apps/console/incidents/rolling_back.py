@@ -50,12 +50,11 @@ class RollBack(FormPage):
         page = paging.page(self.request, self.found.members.select_related("record"), "id")
         rows = comparing.rows(self.visit, page, {step.member.id: step for step in plan.steps})
         confirmation = Confirmation(initial={"digest": plan.digest})
-        return {"page": page, "rows": rows, "total": len(plan.steps), "confirmation": confirmation} | tally(
-            plan
-        )
+        total = len(plan.steps)
+        return {"page": page, "rows": rows, "total": total, "confirmation": confirmation, **tally(plan)}
 
     def crumbs(self) -> list[Link]:
-        return [crumb_of(self.found)]
+        return [crumb_of(self.visit, self.found)]
 
     def cancel_url(self) -> str:
         return url_of(self.found)

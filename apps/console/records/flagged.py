@@ -10,8 +10,8 @@ from apps.console.pages import Action, Page
 from apps.console.permissions import Permission
 from apps.console.records import listing
 from apps.console.sites import site
-from apps.console.templatetags.console import kind_name
 from apps.console.visits import Visit
+from apps.console.wording import kind_name
 from apps.core.errors import Invalid
 from apps.oversight import flags
 from apps.records import kinds

@@ -12,8 +12,8 @@ from apps.console.permissions import Permission
 from apps.console.records import drawing, listing
 from apps.console.records.run import named
 from apps.console.sites import site
-from apps.console.templatetags.console import kind_name
 from apps.console.visits import Visit
+from apps.console.wording import kind_name
 from apps.oversight import graph
 from apps.oversight.graph import Node
 from apps.records.models import Record, Run

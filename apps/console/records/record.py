@@ -9,8 +9,8 @@ from apps.console.pages import Page
 from apps.console.permissions import Permission
 from apps.console.records import listing, reading
 from apps.console.sites import site
-from apps.console.templatetags.console import kind_name
 from apps.console.visits import Visit
+from apps.console.wording import kind_name
 from apps.conversations.models import Item
 from apps.records import contents, holds, reads
 from apps.records.models import Record, Source

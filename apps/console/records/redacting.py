@@ -18,8 +18,8 @@ from apps.console.records import marking
 from apps.console.records.listing import LABELS
 from apps.console.records.record import subject_crumb
 from apps.console.sites import site
-from apps.console.templatetags.console import kind_name
 from apps.console.visits import Visit
+from apps.console.wording import kind_name
 from apps.core.errors import Invalid
 from apps.oversight import phrases
 from apps.oversight.phrases import Phrases, Reason

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
-from apps.console import extensions, paging
+from apps.console import extensions, names, paging
 from apps.console.extensions import Group, Nav
 from apps.console.pages import Page
 from apps.console.permissions import Permission
@@ -10,19 +10,16 @@ from apps.console.records import listing, reading
 from apps.console.sites import site
 from apps.console.visits import Visit
 from apps.core.encoding import Document
-from apps.records import reads, runs, subjects
+from apps.records import reads
 from apps.records.models import Read, Record, Run
-from apps.vault import keys
 
 
 def details_of(visit: Visit, listed: Iterable[Run], **about: Any) -> dict[UUID, Document]:
-    """The names and metadata that this role may see, of the runs whose key still exists."""
-    key_ids = {run: run.subject_id or subjects.shared_id() for run in listed if run.details}
-    if not key_ids or not visit.may(Permission.VIEW_CONTENT):
-        return {}
-    ring = keys.fetch_many(key_ids.values())
-    visit.log_view(runs=[run.id for run in key_ids], **about)
-    return {run.id: runs.open_details(ring[key_id], run) for run, key_id in key_ids.items() if key_id in ring}
+    """The names and metadata that this role may see."""
+    details = names.run_details(listed) if visit.may(Permission.VIEW_CONTENT) else {}
+    if details:
+        visit.log_view(runs=list(details), **about)
+    return details
 
 
 def named(visit: Visit, listed: Iterable[Run], **about: Any) -> list[tuple[Run, str | None]]:

@@ -16,8 +16,8 @@ from apps.console.names import short
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
 from apps.console.sites import site
-from apps.console.templatetags.console import kind_name
 from apps.console.visits import Visit
+from apps.console.wording import kind_name
 from apps.memories import corrections, documents
 from apps.privacy import restriction
 from apps.records import contents, lineage

@@ -18,6 +18,8 @@ from apps.privacy import certificates, export_files, exports
 from apps.privacy.models import Approval, State
 from apps.vault import signing
 
+_IDS = ("parent", "derived_from")
+
 
 def attachment(name: str, content: str | Document) -> HttpResponse:
     if isinstance(content, str):
@@ -70,6 +72,11 @@ class CertificateFile(CertificatePage):
         return attachment(f"certificate-{self.case.id}-{kwargs['number']}.json", self.signed())
 
 
+def _readable(version: Document) -> list[tuple[str, str]]:
+    """Without the ids of other records, in which there is nothing to read or to black out."""
+    return export_files.readable({name: value for name, value in version.items() if name not in _IDS})
+
+
 class BlackOutForm(forms.Form):
     text = forms.CharField(
         label="Text to black out",
@@ -88,10 +95,7 @@ class ExportReview(OfRequest, FormPage):
     def context(self) -> dict[str, Any]:
         page = paging.page(self.request, exports.items(self.case), "created_at")
         self.log_view(item.original for item in page)
-        rows = [
-            (each.row, [export_files.readable(data) for data in each.value])
-            for each in exports.copies.open(page)
-        ]
+        rows = [(each.row, list(map(_readable, each.value))) for each in exports.copies.open(page)]
         return {"page": page, "rows": rows, "editable": self.case.state == State.AWAITING_APPROVAL}
 
     def act(self, data: dict[str, Any]) -> HttpResponse:

@@ -40,6 +40,7 @@ class Shown:
 def _shown(visit: Visit, found: Iterable[Hold]) -> list[Shown]:
     rows = list(found)
     visit.names.load(each.subject_id for each in rows)
+    visit.names.load_runs(each.run_id for each in rows)
     if not (rows and visit.may(Permission.VIEW_CONTENT)):
         return [Shown(each, {}) for each in rows]
     visit.log_view(holds=[each.id for each in rows])

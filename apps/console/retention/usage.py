@@ -10,6 +10,7 @@ from apps.console.extensions import Group, Link, Nav
 from apps.console.home import charts
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
+from apps.console.retention.sizes import Size
 from apps.console.sites import site
 from apps.records.budgets import QUOTAS
 from apps.records.models import Tier
@@ -40,21 +41,26 @@ class Usage(Page):
         }
 
 
-def _quota(label: str) -> forms.IntegerField:
-    return forms.IntegerField(label=label, required=False, min_value=0, help_text="Left blank: no quota.")
+def _count(label: str) -> forms.Field:
+    return forms.IntegerField(label=label, required=False, min_value=0)
+
+
+def _size(label: str) -> forms.Field:
+    return Size(label=label, required=False, help_text="Like 500 MB or 1.5 GB.")
 
 
 class QuotaForm(forms.Form):
-    tenant_records = _quota("Records in all")
-    tenant_bytes = _quota("Bytes in all")
-    subject_records = _quota("Records for each person")
-    subject_bytes = _quota("Bytes for each person")
+    tenant_records = _count("Records in all")
+    tenant_bytes = _size("Size in all")
+    subject_records = _count("Records for each person")
+    subject_bytes = _size("Size for each person")
 
 
 @site.page("usage/quotas/", name="quotas")
 class Quotas(FormPage):
     permission = Permission.CHANGE_SETTINGS
     title = "Change quotas"
+    intro = "Leave a field empty for no quota."
     parent = "usage"
     form_class = QuotaForm
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -20,6 +21,7 @@ register = template.Library()
 register.filter("short", names.short)
 register.filter(wording.action_name)
 register.filter(wording.code_name)
+register.filter(wording.kind_name)
 
 
 @register.simple_block_tag
@@ -97,12 +99,25 @@ def subject_link(context: Context, subject_id: UUID | None) -> str:
 
 @register.simple_tag
 def record_link(record_id: UUID | None, kind: str = "record") -> str:
-    return _link("record", record_id, f"{kind_name(kind)} {names.short(record_id)}")
+    return _link("record", record_id, f"{wording.kind_name(kind)} {names.short(record_id)}")
 
 
-@register.simple_tag
-def run_link(run_id: UUID | None) -> str:
-    return _link("run", run_id, f"Run {names.short(run_id)}")
+@register.simple_tag(takes_context=True)
+def load_runs(context: Context, rows: Iterable[Any], attribute: str = "run_id") -> str:
+    """As `load_subjects`, before a loop of `run_link`."""
+    context["visit"].names.load_runs(map(attrgetter(attribute), rows))
+    return ""
+
+
+@register.simple_tag(takes_context=True)
+def run_name(context: Context, run_id: UUID | None) -> str:
+    """The name that its agent gave it, for those who may see content. Otherwise "Run 3fa2b1c9"."""
+    return format_html("<bdi>{}</bdi>", context["visit"].names.run(run_id)) if run_id else "—"
+
+
+@register.simple_tag(takes_context=True)
+def run_link(context: Context, run_id: UUID | None) -> str:
+    return _link("run", run_id, run_name(context, run_id))
 
 
 def _link(page: str, pk: UUID | None, label: str) -> str:
@@ -112,11 +127,6 @@ def _link(page: str, pk: UUID | None, label: str) -> str:
 @register.simple_tag(takes_context=True)
 def actor_name(context: Context, actor: str) -> str:
     return str(context["visit"].names.actor(actor)) if actor else "—"
-
-
-@register.filter
-def kind_name(kind: str) -> str:
-    return {"session": "Message"}.get(kind, kind.capitalize())
 
 
 @register.filter
