@@ -1,46 +1,35 @@
-"""The `memory-platform` command: five commands that run the platform, and Django's for everything else."""
+"""The `memory-platform` command: five commands that run the platform, and the way to all others."""
 
 import argparse
 import os
 import sys
-from contextlib import nullcontext
+from importlib.metadata import version
 
-from memory_platform import certificate_command, installation, serving
+from memory_platform import certificate_command, installation, management, serving
 from memory_platform.embedded import status, supervisor
-from memory_platform.embedded.folder import DataFolder
 from memory_platform.installation import InstallationError
 
 PROGRAM = "memory-platform"
 OWN_COMMANDS = {"up", "status", "web", "worker", "beat"}
-NEED_NO_SERVERS = {
-    "evidence",
-    "help",
-    "version",
-    "--version",
-    "check",
-    "makemigrations",
-    "collectstatic",
-    "spectacular",
-    "fetch_models",
-}
-WORK_ON_AN_EMPTY_FOLDER = {"prepare", "migrate", "restore"}
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memory_platform.settings")
     arguments = sys.argv[1:]
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     try:
-        if arguments in ([], ["help"], ["-h"], ["--help"]):
+        if arguments in ([], ["-h"], ["--help"]):
             _parser().print_help()
-            _manage(["help"])
-        elif arguments[0] == "help" and arguments[1] in OWN_COMMANDS:
-            _parser().parse_args([arguments[1], "--help"])
+            management.print_help()
+        elif arguments == ["--version"]:
+            sys.stdout.write(f"{version('memory-platform')}\n")
         elif arguments[0] == "certificate":
             certificate_command.main(PROGRAM, arguments[1:])
         elif arguments[0] in OWN_COMMANDS:
             _run(_parser().parse_args(arguments))
         else:
-            _manage(arguments)
+            management.run(PROGRAM, arguments)
     except InstallationError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
@@ -61,17 +50,6 @@ def _run(options: argparse.Namespace) -> None:
             serving.worker()
         case "beat":
             serving.beat()
-
-
-def _manage(arguments: list[str]) -> None:
-    from django.core.management import execute_from_command_line
-
-    here = installation.current()
-    command = arguments[0]
-    needs_servers = here.embedded and command not in NEED_NO_SERVERS and not {"-h", "--help"} & {*arguments}
-    may_create = command in WORK_ON_AN_EMPTY_FOLDER
-    with DataFolder(here).servers_for_a_command(may_create=may_create) if needs_servers else nullcontext():
-        execute_from_command_line([PROGRAM, *arguments])
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -134,6 +134,14 @@ def test_a_command_on_an_empty_folder_points_to_up_and_creates_nothing(new_platf
     assert not empty.data_dir.exists()
 
 
+def test_a_librarys_command_that_would_get_past_holds_is_not_offered(platform):
+    assert "no command `delete_tenant`" in refusal(platform.run("delete_tenant", "--help", check=False))
+
+
+def test_a_command_prints_the_admins_address_with_the_port_of_up(platform):
+    assert platform.admin_url in platform.run("tenant", "list").stdout
+
+
 def test_a_lost_master_key_is_never_replaced(new_platform):
     damaged = new_platform()
     (damaged.data_dir / "postgres").mkdir(parents=True)
