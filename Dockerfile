@@ -7,7 +7,7 @@ RUN apt-get update \
     && useradd --uid 10001 --create-home memory \
     && install --directory --owner memory --mode 700 /data
 
-RUN --mount=target=/source pip install --no-cache-dir --constraint /source/requirements.lock /source
+RUN --mount=target=/source pip install --no-cache-dir --constraint /source/requirements.lock "/source[s3]"
 
 USER 10001
 WORKDIR /home/memory

@@ -1,6 +1,7 @@
 """Settings read from `MEMORY_PLATFORM_*` environment variables."""
 
 import os
+from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from memory_platform.installation import InstallationError
@@ -21,6 +22,13 @@ def number(name: str, default: int, *, least: int = 1) -> int:
 
 def words(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
+
+
+def folder_or_bucket(name: str, default: str) -> str:
+    value = text(name, default)
+    if value.startswith("s3://") and not find_spec("boto3"):
+        raise InstallationError(f"{PREFIX}{name} names S3, so install Memory Platform with its extra `s3`.")
+    return value
 
 
 def networks(name: str) -> list[IPv4Network | IPv6Network]:

@@ -248,7 +248,7 @@ DISTIL_FACTS = bool(env.number("DISTIL_FACTS", 0, least=0))
 HOT_SECONDS = env.number("HOT_SECONDS", 24 * 3600, least=0)
 HOT_MAX_BYTES = env.number("HOT_MAX_BYTES", 2**20, least=0)
 #: A folder, or s3://BUCKET/PREFIX. S3 takes its endpoint and credentials from boto3's usual AWS_* variables.
-PACKS = env.text("PACKS", str(INSTALLATION.data_dir / "packs"))
+PACKS = env.folder_or_bucket("PACKS", str(INSTALLATION.data_dir / "packs"))
 PACK_BYTES = env.number("PACK_BYTES", 4 * 2**20)
 
 # Privacy requests

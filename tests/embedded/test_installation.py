@@ -1,6 +1,8 @@
+import sys
+
 import pytest
 
-from memory_platform import installation
+from memory_platform import environment, installation
 from memory_platform.installation import InstallationError
 
 
@@ -75,3 +77,11 @@ def test_the_master_key_comes_from_the_nearest_source(embedded, monkeypatch, tmp
     monkeypatch.setenv("MEMORY_PLATFORM_MASTER_KEY", "from-environment")
     assert installation.current().master_key == "from-environment"
     assert "from-environment" not in repr(installation.current())
+
+
+def test_s3_without_its_extra_stops_the_start(monkeypatch):
+    monkeypatch.setenv("MEMORY_PLATFORM_PACKS", "s3://packs/cold")
+    assert environment.folder_or_bucket("PACKS", "") == "s3://packs/cold"
+    monkeypatch.setitem(sys.modules, "boto3", None)
+    with pytest.raises(InstallationError, match="its extra `s3`"):
+        environment.folder_or_bucket("PACKS", "")
