@@ -58,5 +58,10 @@ def ask(customer: str, question: str) -> None:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Any] = {"book": book, "ask": ask}
-    commands[sys.argv[1]](*sys.argv[2:])
+    match sys.argv[1:]:
+        case ["book", customer, trip, wish]:
+            book(customer, trip, wish)
+        case ["ask", customer, question]:
+            ask(customer, question)
+        case _:
+            sys.exit(__doc__)
