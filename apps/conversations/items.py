@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -35,12 +34,12 @@ class Turn:
 def append(caller: Caller, session_id: UUID, sent: Sequence[Document], run_id: UUID | None) -> list[Item]:
     """All of the items land, adjacent and in order, or none."""
     session, key = sessions.for_writing(caller, session_id)
-    screened = [screen(each, session.category) for each in sent]
+    labelled = [(each, writing.labels_in(each)) for each in sent]
     with transaction.atomic():
         locked = sessions.lock(caller, key, session_id, run_id)
         session, run = locked.session, locked.run
         items, versions = [], []
-        for place, (item, labels) in enumerate(screened):
+        for place, (item, labels) in enumerate(labelled):
             record = writing.new_record(KIND, locked.subject, place=place, category=session.category)
             version = Version(record=record, number=1, run=run, agent=caller.agent)
             record.labels, record.size = labels, contents.seal(key, version, {"item": item})
@@ -61,12 +60,6 @@ def append(caller: Caller, session_id: UUID, sent: Sequence[Document], run_id: U
             session=session.id,
         )
     return items
-
-
-def screen(value: Any, category: int) -> tuple[Any, list[str]]:
-    """The value with what its policy masks masked, and its labels."""
-    labels = writing.labels_in(value)
-    return writing.masked(KIND, category, value, labels), labels
 
 
 def _advance(session: Session, last_seq: int) -> None:

@@ -25,7 +25,7 @@ from apps.journal import journal
 from apps.memories import remembering
 from apps.memories.documents import Draft, Origin
 from apps.recall import extracts, language_model
-from apps.records import destruction, subjects, visibility
+from apps.records import destruction, subjects, visibility, writing
 from apps.records.destruction import Reason
 from apps.records.models import Record, Subject
 from apps.records.subjects import Whose
@@ -75,7 +75,7 @@ def _summarise_next(session: Session) -> Counts:
         key, list(items.of(session).filter(item__seq__range=summaries.seqs_of(block)))[::-1]
     )
     text, method = _summary_of(_said(turns))
-    text, labels = items.screen(text, session.category)
+    labels = writing.labels_in(text)
     with transaction.atomic():
         subject = subjects.lock([key.id])[key.id]
         if not (_unchanged(turns) and sessions.live().filter(id=session.id).exists()):

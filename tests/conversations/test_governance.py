@@ -2,16 +2,15 @@ from uuid import UUID
 
 import pytest
 from django.db import transaction
-from django.utils import timezone
 
 from apps.audit.actors import COMMAND_LINE
 from apps.conversations.models import KIND, Session
 from apps.records import asides, contents, destruction, holds, kinds, redaction
-from apps.records.models import Policy, Record, Subject
+from apps.records.models import Record, Subject
 from apps.records.passages import Span
-from apps.vault.tenant_keys import category_code
 from tests.conversations.talking import Chat, said
 from tests.conversations.test_sessions import stored
+from tests.retention.support import policy
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
 from tests.support.inspection import occurrences
@@ -88,15 +87,12 @@ def test_a_name_is_redacted_for_good_unless_an_item_is_held(agent):
     assert (names(agent), Session.objects.get().name, chat.texts()) == (["about ███"], None, ["Hello"])
 
 
-def test_the_policy_caps_a_ttl_and_masks_on_write(agent, later):
-    rules = {"expire_after": 60, "on_email": "mask"}
-    Policy.objects.create(
-        kind=KIND, category=category_code("brief"), rules=rules, version=1, set_at=timezone.now()
-    )
+def test_the_policy_caps_a_ttl(agent, later):
+    policy(KIND, category="brief", expire_after="60s")
     brief, other = Chat(agent, "brief", category="brief", ttl_seconds=3600), Chat(agent)
     for chat in (brief, other):
-        chat.append("To bob@example.com")
-    assert (brief.texts(), other.texts()) == (["To " + "█" * 15], ["To bob@example.com"])
+        chat.append("Hello")
+    assert names(agent) == ["chat", "brief"]
     later(seconds=61)
     assert names(agent) == ["chat"]
     run_pass("expiry")
