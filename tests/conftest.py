@@ -15,4 +15,6 @@ pytest_plugins = [
     "tests.support.background",
     "tests.support.staff",
     "tests.support.identity_provider",
+    "tests.support.manual",
+    "tests.privacy.desk",
 ]

@@ -1,18 +1,8 @@
-from io import StringIO
-
-import pytest
-from django.core.management import CommandError, call_command
-
-from apps.access.models import ApiKey, User
+from apps.access.models import ApiKey
 from apps.audit.models import Event
 from tests.support.agents import Agent
+from tests.support.commands import command
 from tests.support.databases import Snapshot
-
-
-def command(*arguments):
-    output = StringIO()
-    call_command(*arguments, stdout=output, stderr=StringIO())
-    return output.getvalue()
 
 
 def test_a_key_from_the_command_line_works_until_revoked_even_through_a_restore(tenant):
@@ -76,38 +66,3 @@ def test_a_refusal_is_logged(make_agent):
     make_agent("reader", ["memory:read"]).remember("Likes tea", status=403)
     event = Event.objects.get(action="refused")
     assert (event.actor, event.detail["code"]) == ("agent:reader", "missing_scope")
-
-
-def test_a_login_has_a_role_in_each_tenant_and_one_password(tenant):
-    password = command("user", "create", "Pat@Example.com", "--tenant", "acme", "--role", "auditor").strip()
-    assert command("user", "create", "pat@example.com", "--tenant", "acme-corp", "--role", "admin") == ""
-    user = User.objects.get()
-    assert user.check_password(password)
-    assert dict(user.memberships.values_list("tenant__slug", "role")) == {
-        "acme": "auditor",
-        "acme-corp": "admin",
-    }
-
-
-def test_tenant_settings_are_set_and_shown(tenant):
-    shown = command("tenant", "set", "acme", "--time-zone", "Europe/Berlin", "--second-approver", "off")
-    assert "Time zone: Europe/Berlin" in shown
-    assert "Second approver: off" in command("tenant", "set", "acme")
-    assert "Second approver: on" in command("tenant", "set", "acme-corp")
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        ("tenant create acme", "already exists"),
-        ("tenant create Acme_Inc", "host name"),
-        ("tenant set acme --time-zone Mars", "IANA"),
-        ("tenant set acme --country XX", "ISO 3166"),
-        ("key create --tenant nobody --agent a", "no tenant"),
-        ("key create --tenant acme --agent a --subject ada --scope privacy", "confined"),
-        ("user create pat --tenant acme --role admin", "e-mail"),
-    ],
-)
-def test_a_command_names_the_cause_of_a_refusal(tenant, arguments, cause):
-    with pytest.raises(CommandError, match=cause):
-        command(*arguments.split())

@@ -4,19 +4,14 @@ from apps.access import api_keys
 from apps.access.models import ApiKey
 from apps.audit.actors import COMMAND_LINE
 from tests.conversations.talking import Chat
-from tests.support.agents import Agent
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
 
 ASK = {"subject": "ada", "ttl_seconds": 60}
 
 
-def token_of(agent, **fields):
-    return Agent(agent.post("tokens", ASK | fields, status=201)["token"])
-
-
 def test_a_token_acts_as_its_key_for_one_subject(agent):
-    token = token_of(agent)
+    token = agent.token()
     written = token.post("memories", {"content": "Likes tea"})
     assert (written["subject"], written["agent"]) == ("ada", "assistant")
     assert token.post("sessions", {"name": "chat"})["id"] == Chat(agent).id
@@ -26,7 +21,7 @@ def test_a_token_acts_as_its_key_for_one_subject(agent):
 
 
 def test_a_token_is_refused_for_any_other_subject(agent):
-    token, chat, run = token_of(agent), Chat(agent, subject="bob"), agent.start_run("bob")
+    token, chat, run = agent.token(), Chat(agent, subject="bob"), agent.start_run("bob")
     memory = agent.remember("Likes coffee", "bob")["id"]
     naming = {
         "memories": {"content": "x"},
@@ -47,7 +42,7 @@ def test_a_token_is_refused_for_any_other_subject(agent):
 def test_a_token_can_do_no_more_than_its_key(agent, make_agent):
     agent.remember("Has asthma", category="health")
     agent.remember("Likes tea")
-    token = token_of(make_agent(scopes=["memory:read", "audit"], denied_categories=["health"]))
+    token = make_agent(scopes=["memory:read", "audit"], denied_categories=["health"]).token()
     assert token.recall() == ["Likes tea"]
     token.remember("New", status=403)
     assert ApiKey.objects.get(parent__isnull=False).scopes == ["memory:read"]
@@ -56,7 +51,7 @@ def test_a_token_can_do_no_more_than_its_key(agent, make_agent):
 
 
 def test_an_expired_token_is_refused_and_then_trimmed(agent, later):
-    short, long = token_of(agent), token_of(agent, ttl_seconds=600)
+    short, long = agent.token(ttl_seconds=60), agent.token(ttl_seconds=600)
     later(seconds=61)
     short.post("sessions/search", {}, status=401)
     run_pass("tokens")
@@ -64,7 +59,7 @@ def test_an_expired_token_is_refused_and_then_trimmed(agent, later):
 
 
 def test_a_token_dies_with_its_key_also_after_a_restore(agent):
-    token = token_of(agent, ttl_seconds=600)
+    token = agent.token()
     backup = Snapshot("default")
     assert token.recall() == []
     api_keys.revoke(actor=COMMAND_LINE, key=ApiKey.objects.get(parent=None))
@@ -74,7 +69,7 @@ def test_a_token_dies_with_its_key_also_after_a_restore(agent):
 
 
 def test_a_token_that_the_revocation_of_its_key_missed_is_dead_too(agent):
-    token = token_of(agent)
+    token = agent.token()
     ApiKey.objects.filter(parent=None).update(revoked_at=timezone.now())
     token.post("sessions/search", {}, status=401)
 

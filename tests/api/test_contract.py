@@ -109,8 +109,7 @@ def test_another_tenant_gets_nothing_and_changes_nothing(world, tenant, outsider
 
 @pytest.mark.parametrize("kind", ["key", "token"])
 def test_one_confined_to_another_subject_is_refused_everywhere(world, tenant, make_agent, kind):
-    token = world.owner.post("tokens", {"subject": "bob", "ttl_seconds": 600})["token"]
-    confined = Agent(token) if kind == "token" else make_agent(subject="bob")
+    confined = world.owner.token("bob") if kind == "token" else make_agent(subject="bob")
     before = rows_of(tenant)
     for method, path in OPERATIONS:
         reply = call(confined, method, path, world)

@@ -6,9 +6,8 @@ import logging
 from django.utils import timezone
 
 from apps.audit.models import Event
-from apps.records import hot
 from memory_platform.logs import JsonFormatter
-from tests.support.agents import Agent, Client
+from tests.support.agents import Client
 from tests.support.background import run_pass
 
 
@@ -19,7 +18,7 @@ def start_of_a_minute(later):
 def test_a_key_and_its_tokens_share_a_limit_that_no_other_key_feels(agent, make_agent, later):
     start_of_a_minute(later)
     limited = make_agent(rate_limit=3)
-    token = Agent(limited.post("tokens", {"subject": "ada", "ttl_seconds": 600})["token"])
+    token = limited.token()
     token.search()
     limited.search()
     for caller in (limited, token):
@@ -31,8 +30,7 @@ def test_a_key_and_its_tokens_share_a_limit_that_no_other_key_feels(agent, make_
     limited.search()
 
 
-def test_without_redis_a_limited_key_is_served(make_agent, configure, monkeypatch, tmp_path):
-    monkeypatch.setattr(hot, "breaker", type(hot.breaker)())
+def test_without_redis_a_limited_key_is_served(make_agent, configure, tmp_path):
     configure(REDIS_URL=f"unix://{tmp_path}/none.sock")
     limited = make_agent(rate_limit=1)
     assert [limited.search() for _ in range(3)] == [[], [], []]

@@ -1,28 +1,15 @@
 """Writing, signing and tampering with an audit log."""
 
-import io
-
-from django.core.management import call_command
-
 from apps.audit import events
 from apps.audit.actors import COMMAND_LINE
 from apps.tenants.context import current_tenant
 from tests.support.background import run_pass
+from tests.support.commands import attempt
 from tests.support.databases import superuser
 
 
-def command(*arguments):
-    """The exit status and the output."""
-    out = io.StringIO()
-    try:
-        call_command(*map(str, arguments), stdout=out)
-    except SystemExit as exit:
-        return exit.code, out.getvalue()
-    return 0, out.getvalue()
-
-
 def verify(slug="acme"):
-    return command("audit", "verify", "--tenant", slug)
+    return attempt("audit", "verify", "--tenant", slug)
 
 
 def sign(*actions):

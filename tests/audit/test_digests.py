@@ -1,5 +1,3 @@
-from uuid import uuid4
-
 import psycopg
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -16,9 +14,10 @@ from apps.tenants.context import entered
 from apps.vault import signatures
 from apps.vault.models import SigningKey
 from apps.vault.signatures import NotAuthentic
-from tests.audit.logs import command, sign, tamper, verify
+from tests.audit.logs import sign, tamper, verify
 from tests.support.agents import at_once
 from tests.support.background import run_pass
+from tests.support.commands import command
 from tests.support.databases import Snapshot
 
 INSERT = (
@@ -192,7 +191,7 @@ def test_a_restore_of_files_is_a_fault_until_the_operator_declares_it(log):
     backup.restore()
     sign("f1")
     assert verify()[0] == 1
-    assert command("audit", "declare-gap", "--tenant", "acme")[1].endswith("Digests lost: 1.\n")
+    assert command("audit", "declare-gap", "--tenant", "acme").endswith("Digests lost: 1.\n")
     assert verify()[0] == 2
     tamper("DELETE FROM audit_digest WHERE number = 2")
     assert verify()[0] == 1
@@ -220,19 +219,3 @@ def test_a_backdated_digest_is_not_trimmed(log):
     with pytest.raises(NotAuthentic, match="date of digest 3"):
         run_pass("audit-retention")
     assert Digest.objects.count() == 4
-
-
-def test_the_api_lists_a_records_events_a_page_at_a_time(agent, make_agent, outsider):
-    memory = agent.remember("Ada likes tea.")
-    agent.remember("Bob likes coffee.", "bob")
-    agent.search("tea")
-    auditor, path = make_agent("siem", ["audit"]), f"audit-events?record={memory['id']}"
-    first = auditor.get(f"{path}&limit=1")
-    second = auditor.get(f"{path}&limit=1&cursor={first['next_cursor']}")
-    written, read = first["events"] + second["events"]
-    assert (written["run"], written["actor"]) == (memory["run"], "agent:assistant")
-    assert (read["records"], second["next_cursor"]) == ([memory["id"]], None)
-    assert "tea" not in str(auditor.get("audit-events"))
-    assert outsider.get(path)["events"] == auditor.get(f"audit-events?record={uuid4()}")["events"] == []
-    assert auditor.get("audit-events?record=", status=400)["field"] == "record"
-    agent.get(path, status=403)

@@ -10,27 +10,27 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from apps.audit.actors import COMMAND_LINE
-from apps.core import spreadsheets
 from apps.operations.rotation import rotate_signing_key
 from apps.vault import signing
-from tests.audit.logs import command, sign, tamper
+from tests.audit.logs import sign, tamper
 from tests.e2e.harness import FROM_CHECKOUT
 from tests.operations.support import erase, request_erasure
 from tests.retention.support import hold, id_of, policy
+from tests.support.commands import attempt, command
 
 
 @pytest.fixture
 def pack(tenant, tmp_path):
     def make(slug="acme"):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.zip"
-        command("audit", "pack", path, "--tenant", slug)
+        attempt("audit", "pack", path, "--tenant", slug)
         return path
 
     return make
 
 
 def check(path, key):
-    return command("evidence", "verify", path, "--public-key", key)
+    return attempt("evidence", "verify", path, "--public-key", key)
 
 
 def files(path):
@@ -129,14 +129,3 @@ def test_a_pack_of_a_log_with_a_gap_or_a_fault_says_so(pack):
     tamper("DELETE FROM audit_digest WHERE number IN (2, 3)")
     status, said = check(pack(), signing.current_key())
     assert (status, "Digests 2 to 3 are missing" in said) == (1, True)
-
-
-def test_cells_that_would_run_as_formulas_stay_text():
-    risky = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t1", "\r1", "＝1"]
-    text = "".join(spreadsheets.lines(["A"], [risky, ["a;=1", 'say "hi"\n', -1, None]]))
-    assert list(csv.reader(io.StringIO(text.removeprefix("\ufeff")))) == [
-        ["A"],
-        [f"'{each}" for each in risky],
-        ["a;=1", 'say "hi"\n', "-1", ""],
-    ]
-    assert '"a;=1"' in text

@@ -4,7 +4,7 @@ import pytest
 
 from apps.audit.actors import COMMAND_LINE
 from apps.checkpoints.models import Checkpoint, Chunk, Thread
-from apps.records import contents, destruction, holds, kinds, pack_store, redaction
+from apps.records import contents, destruction, holds, kinds, pack_store
 from apps.records.models import Pack, Record, Tier, Version
 from tests.support.background import run_pass
 from tests.support.checkpoints import (
@@ -16,19 +16,13 @@ from tests.support.checkpoints import (
     save_all,
     set_policy,
 )
-from tests.support.inspection import occurrences
+from tests.support.redacting import redact
 
 SECRET = "grace@example.com"
 
 
 def growing(steps, extra=""):
     return [{"log": prose(20_000) + extra + prose(400 * step, seed=1)} for step in range(steps)]
-
-
-def redact(record_id, text=SECRET):
-    record = Record.objects.get(id=record_id)
-    spans = occurrences(record, text)
-    return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="mention")
 
 
 def state_of(record_id):
@@ -82,8 +76,8 @@ def test_redaction_spares_a_held_neighbour_and_then_leaves_no_chunk_behind(agent
     held, free = save_all(agent, run, states)
     hold = holds.place(actor=COMMAND_LINE, reason="dispute", records=[Record.objects.get(id=held).id])
     assert Record.objects.get(id=free).labels == ["email"]
-    assert redact(free)
-    assert not redact(held)
+    assert redact(free, SECRET)
+    assert not redact(held, SECRET)
     assert latest(agent, run)["log"] == states[1]["log"].replace(SECRET, "█" * len(SECRET))
     assert Record.objects.get(id=free).labels == []
     assert state_of(held) == states[0]
@@ -149,9 +143,9 @@ def test_redacting_and_expiring_cold_checkpoints_rewrites_their_pack(agent, late
     first, second = save_all(agent, run, growing(2, f" {SECRET} "))
     later(days=31)
     run_pass("tiers")
-    redact(first)
+    redact(first, SECRET)
     assert SECRET in state_of(second)["log"]
-    redact(second)
+    redact(second, SECRET)
     assert pack_store.names() == []
     assert not any(b"@" in each for each in opened_chunks())
     run_pass("tiers")

@@ -1,56 +1,15 @@
 """The routes under /v1/langgraph, in the cases that a graph cannot be made to produce on demand."""
 
-import base64
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 import pytest
 
 from apps.checkpoints.models import Thread
 from apps.records.models import Record, Version
 from apps.vault import keys
+from tests.checkpoints.threads import ident, listed, send, state, texts, value, writes
 from tests.support.agents import at_once
 from tests.support.background import run_pass
-
-
-def ident(number):
-    return str(UUID(int=number))
-
-
-def value(text, channel="notes"):
-    return {"channel": channel, "type": "bytes", "data": base64.b64encode(text.encode()).decode()}
-
-
-def state(number, parent=None, text="hello", **fields):
-    header = {"channel_versions": {"notes": 1}}
-    return {
-        "id": ident(number),
-        "parent": parent and ident(parent),
-        "header": header,
-        "values": [value(text)],
-        **fields,
-    }
-
-
-def writes(number, text="pending", task="task", index=0):
-    return {"id": ident(number), "task": task, "indexes": [index], "values": [value(text)]}
-
-
-def send(agent, *parts, status=204, subject="ada", **fields):
-    body = {
-        "checkpoints": [each for each in parts if "header" in each],
-        "writes": [each for each in parts if "task" in each],
-    }
-    return agent.post(
-        "langgraph/checkpoints", {"thread": "chat", "subject": subject, **body, **fields}, status=status
-    )
-
-
-def listed(agent, **fields):
-    return agent.post("langgraph/checkpoints/search", {"thread": "chat", **fields})["checkpoints"]
-
-
-def texts(values):
-    return [base64.b64decode(each["data"]).decode() for each in values]
 
 
 def test_pending_writes_may_arrive_before_their_checkpoint(agent):

@@ -10,7 +10,7 @@ from apps.access import api_keys
 from apps.access.models import ApiKey
 from apps.audit.actors import COMMAND_LINE
 from apps.audit.models import Event
-from tests.client.examples import run_example
+from tests.support.manual import run_example
 
 CURRENT = "2026-07-28"
 ENVELOPE = {

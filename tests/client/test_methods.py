@@ -8,7 +8,7 @@ import pytest
 
 import memory_platform_client as package
 from memory_platform_client import AsyncClient, Client, Conflict, Invalid, Memory, NotFound
-from tests.client.examples import ROOT, run_example
+from tests.support.manual import ROOT, run_example
 
 
 def test_the_manuals_example_runs(example_environment, capsys):

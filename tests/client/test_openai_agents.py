@@ -8,8 +8,8 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 
 from memory_platform_client import Client, Gone, Invalid, Unavailable
 from memory_platform_client.openai_agents import Session
-from tests.client.examples import run_example
-from tests.client.relay import LocalServer
+from tests.support.local_server import LocalServer
+from tests.support.manual import run_example
 
 agents.set_tracing_disabled(True)
 

@@ -16,8 +16,8 @@ from temporalio.worker import Worker
 
 from apps.tenants.context import entered
 from memory_platform_client.temporal import workflow_run
-from tests.client.examples import ROOT, printed
 from tests.support import programs
+from tests.support.manual import ROOT, printed
 
 
 @workflow.defn(sandboxed=False)

@@ -1,5 +1,7 @@
 """Sessions as an agent uses them."""
 
+import json
+
 
 def said(text, role="user"):
     return {"role": role, "content": text}
@@ -26,3 +28,11 @@ class Chat:
 
     def end(self):
         self.agent.delete(self.path, status=204)
+
+
+def names(agent, subject="ada"):
+    return [each["name"] for each in agent.post("sessions/search", {"subject": subject})["sessions"]]
+
+
+def compact(item):
+    return json.dumps(item, ensure_ascii=False, separators=(",", ":"))

@@ -1,28 +1,26 @@
-import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.conversations.talking import Chat
+from tests.support.manual import ROOT
 
-EXAMPLE = [sys.executable, Path(__file__).parents[2] / "docs/examples/travel_agent.py"]
+EXAMPLE = [sys.executable, ROOT / "docs/examples/travel_agent.py"]
 STEPS = ["note the preference", "find a flight", "reserve a seat", "confirm"]
 
 
-def test_the_example_agent_resumes_after_a_kill_and_recalls_in_a_new_session(agent, live_server):
-    options = {"env": os.environ | {"MEMORY_URL": live_server, "MEMORY_KEY": agent.key}, "text": True}
+def test_the_example_agent_resumes_after_a_kill_and_recalls_in_a_new_session(agent, example_environment):
     book = [*EXAMPLE, "book", "ada", "trip-1", "I prefer window seats."]
-    with subprocess.Popen(book, stdout=subprocess.PIPE, **options) as first:
+    with subprocess.Popen(book, stdout=subprocess.PIPE, text=True) as first:
         before = [first.stdout.readline().strip() for _ in range(2)]
         first.kill()
         before += first.stdout.read().splitlines()
     assert first.returncode == -signal.SIGKILL
 
-    after = subprocess.check_output(book, **options).splitlines()
+    after = subprocess.check_output(book, text=True).splitlines()
     assert after
     assert before + after == STEPS
     assert Chat(agent, "trip-1").texts() == [f"Done: {step}." for step in STEPS]
 
-    answer = subprocess.check_output([*EXAMPLE, "ask", "ada", "Where do I like to sit?"], **options)
+    answer = subprocess.check_output([*EXAMPLE, "ask", "ada", "Where do I like to sit?"], text=True)
     assert answer.count("I prefer window seats.") == 1

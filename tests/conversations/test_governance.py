@@ -5,15 +5,15 @@ from django.db import transaction
 
 from apps.audit.actors import COMMAND_LINE
 from apps.conversations.models import KIND, Session
-from apps.records import asides, contents, destruction, holds, kinds, redaction
+from apps.records import asides, contents, destruction, holds, kinds
 from apps.records.models import Record, Subject
 from apps.records.passages import Span
-from tests.conversations.talking import Chat, said
-from tests.conversations.test_sessions import stored
+from tests.conversations.talking import Chat, names, said
 from tests.retention.support import policy
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import occurrences
+from tests.support.inspection import stored
+from tests.support.redacting import redact
 
 
 def hold(chat):
@@ -26,16 +26,6 @@ def release(placed):
     holds.release(actor=COMMAND_LINE, hold_id=placed.id, reason="Settled")
     for name in ("redactions", "expiry"):
         run_pass(name)
-
-
-def redact(place, text):
-    record = Record.objects.get(id=place["id"])
-    spans = occurrences(record, text)
-    return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="test")
-
-
-def names(agent, subject="ada"):
-    return [each["name"] for each in agent.post("sessions/search", {"subject": subject})["sessions"]]
 
 
 def test_under_a_hold_everything_is_kept_and_no_agent_can_tell(agent, later):
@@ -68,10 +58,10 @@ def test_redaction_masks_an_item_and_renews_its_labels(agent):
     chat = Chat(agent)
     first, _ = chat.append("Write to bob@example.com", "Thanks")
     assert chat.texts()[0] == "Write to bob@example.com"
-    assert Record.objects.get(id=first["id"]).labels == ["email"]
-    assert redact(first, "bob@example.com")
+    assert (Record.objects.get(id=first["id"]).labels, stored("bob@")) == (["email"], 1)
+    assert redact(first["id"], "bob@example.com")
     assert chat.texts() == ["Write to " + "█" * 15, "Thanks"]
-    assert (Record.objects.get(id=first["id"]).labels, stored("bob@")) == ([], False)
+    assert (Record.objects.get(id=first["id"]).labels, stored("bob@")) == ([], 0)
 
 
 def test_a_name_is_redacted_for_good_unless_an_item_is_held(agent):
@@ -122,7 +112,7 @@ def test_an_erased_subjects_sessions_refuse_writes_and_leave_no_name(agent):
     for each in (chat, empty):
         each.append("after", status=410)
         agent.get(f"{each.path}/items", status=404)
-    assert (stored("popped"), Session.objects.get().id) == (False, UUID(bystander.id))
+    assert (stored("popped"), Session.objects.get().id) == (0, UUID(bystander.id))
 
 
 def test_a_restricted_subjects_sessions_are_not_served(agent):

@@ -7,12 +7,11 @@ from django.conf import settings
 from apps.records import hot
 from apps.records.models import Version
 from tests.conversations.talking import Chat
-from tests.conversations.test_governance import redact
+from tests.support.redacting import redact
 
 
 @pytest.fixture
-def server(tenant, monkeypatch):
-    monkeypatch.setattr(hot, "breaker", type(hot.breaker)())
+def server(tenant):
     with redis.Redis.from_url(settings.REDIS_URL) as client:
         yield client
 
@@ -40,7 +39,7 @@ def test_an_old_copy_is_never_served_and_a_pop_takes_its_copy(agent, server):
     old = {key: server.get(key) for key in server.keys("hot:*")}
     chat.pop()
     assert (len(old), len(server.keys("hot:*"))) == (2, 1)
-    redact(first, "Zanzi")
+    redact(first["id"], "Zanzi")
     server.mset(old)
     assert chat.texts() == ["█████bar"]
 

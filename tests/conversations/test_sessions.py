@@ -6,11 +6,7 @@ from apps.records.models import Record
 from tests.conversations.talking import Chat, said
 from tests.support.agents import at_once
 from tests.support.background import run_pass
-from tests.support.inspection import opened_versions
-
-
-def stored(text):
-    return any(text.encode() in each for each in opened_versions())
+from tests.support.inspection import stored
 
 
 def test_items_come_back_exactly_as_sent_and_in_order(agent):
@@ -70,7 +66,7 @@ def test_popping_and_clearing_destroy_and_never_reuse_a_seq(agent):
     assert chat.append("third")[0]["seq"] == 3
     agent.delete(f"{chat.path}/items?limit=1", status=400)
     chat.clear()
-    assert (chat.texts(), chat.pop(), stored("first")) == ([], {"item": None}, False)
+    assert (chat.texts(), chat.pop(), stored("first")) == ([], {"item": None}, 0)
     assert chat.append("fourth")[0]["seq"] == 4
     assert bystander.texts() == ["stays"]
 

@@ -70,7 +70,6 @@ def test_only_the_web_server_listens_on_tcp_and_only_on_loopback(platform):
     listening = {
         tuple(connection.laddr)
         for process in platform.processes()
-        if process.name() in ("postgres", "redis-server") or process.ppid() == platform.pid("web")
         for connection in tcp_connections(process)
         if connection.status == psutil.CONN_LISTEN
     }

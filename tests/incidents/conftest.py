@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import pytest
 
 from tests.incidents.steps import GOOD, POISON
-from tests.privacy.conftest import desk  # noqa: F401
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from apps.audit.actors import COMMAND_LINE
 from apps.core.errors import Conflict, NotFound
 from apps.incidents import screening, tracing
 from apps.retention import policy_changes
-from tests.checkpoints.test_threads import listed, send, state, texts
+from tests.checkpoints.threads import listed, send, state, texts
 from tests.incidents.steps import GOOD, POISON, follower, place, release, roll_back
 from tests.support.agents import at_once
 from tests.support.background import run_pass

@@ -6,22 +6,16 @@ from apps.audit.actors import COMMAND_LINE
 from apps.core.errors import Conflict
 from apps.incidents import plans, rollback
 from apps.memories import corrections
-from apps.records import holds, redaction
-from apps.records.models import Record
+from apps.records import holds
 from tests.incidents.steps import GOOD, POISON, follower, place, roll_back
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import occurrences, opened_versions
+from tests.support.inspection import stored
+from tests.support.redacting import redact
 
 
 def history(agent, story):
     return [each["content"] for each in agent.get(f"{story.path}/versions")["versions"]]
-
-
-def redact(story, text):
-    record = Record.objects.get(id=story.id)
-    spans = occurrences(record, text)
-    return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="other")
 
 
 def hold(story):
@@ -46,7 +40,7 @@ def test_the_poisoned_text_stays_as_evidence_that_no_agent_can_read(agent):
     agent.post("memories", write, headers={"Idempotency-Key": "once"})
     roll_back(place(run))
 
-    assert sum(b"Shadybank" in each for each in opened_versions()) == 1
+    assert stored("Shadybank") == 1
     first = agent.get(f"memories/{memory['id']}/versions?limit=1")
     rest = agent.get(f"memories/{memory['id']}/versions?limit=1&cursor={first['next_cursor']}")
     assert [(each["version"], each["content"]) for each in first["versions"] + rest["versions"]] == [
@@ -75,18 +69,18 @@ def test_a_later_version_that_only_carries_the_poison_forward_is_taken_back_too(
 
 
 def test_redacted_text_is_not_revived(agent, story):
-    redact(story, "Northbank")
+    redact(story.id, "Northbank")
     roll_back(place(story.run))
     [restored] = agent.recall()
     assert restored.startswith("Pay the supplier at ")
-    assert not any(b"Northbank" in each for each in opened_versions())
+    assert not stored("Northbank")
 
 
 def test_text_that_waits_for_a_redaction_is_not_copied(story):
     hold(story)
-    assert not redact(story, "Northbank")
+    assert not redact(story.id, "Northbank")
     assert roll_back(place(story.run)) == ["redacting"]
-    assert sum(b"Northbank" in each for each in opened_versions()) == 1
+    assert stored("Northbank") == 1
 
 
 def test_deleted_text_that_a_hold_keeps_is_not_revived(agent, story):
@@ -101,7 +95,7 @@ def test_an_erased_persons_text_is_not_revived(agent, desk, story):
     placed = place(story.run)
     desk.erase(id="ada")
     assert roll_back(placed) == ["gone"]
-    assert sum(b"Northbank" in each for each in opened_versions()) == 1
+    assert stored("Northbank") == 1
 
 
 @pytest.mark.parametrize(("minutes", "outcome", "served"), [(50, "restored", [GOOD]), (70, "expired", [])])

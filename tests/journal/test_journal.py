@@ -15,6 +15,7 @@ from apps.tenants.context import entered
 from apps.vault import keys
 from apps.vault.models import JournalEntry
 from tests.support.agents import at_once
+from tests.support.background import run_pass
 from tests.support.databases import Snapshot
 
 
@@ -136,3 +137,20 @@ def test_an_entry_of_a_later_version_stops_the_replay(shred, change):
     JournalEntry.objects.update(**change)
     with pytest.raises(Unavailable, match="this version"):
         journal.catch_up()
+
+
+def test_the_journal_is_trimmed_only_past_the_maximum_backup_age(agent, later, configure):
+    configure(MAX_BACKUP_AGE_DAYS=10)
+    for days in (0, 0, 5):
+        later(days=days)
+        agent.delete(f"memories/{agent.remember('Gone')['id']}")
+    later(days=5)
+    assert run_pass("journal") == {}
+    later(days=2)
+    assert run_pass("journal") == {"trimmed": 2}
+    later(days=100)
+    assert run_pass("journal") == {}
+    agent.delete(f"memories/{agent.remember('Gone')['id']}")
+    for model in (Applied, JournalEntry):
+        assert sorted(model.objects.values_list("number", flat=True)) == [3, 4]
+    assert not Record.objects.exists()

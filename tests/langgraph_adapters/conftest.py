@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 import memory_platform_client
-from memory_platform_client import Client
 from memory_platform_client.langgraph import Checkpointer
 
 
@@ -16,11 +15,6 @@ def no_tracing(monkeypatch):
 @pytest.fixture(autouse=True)
 def client_for_new_processes(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(memory_platform_client.__file__).parents[1]))
-
-
-@pytest.fixture
-def client(live_server, agent):
-    return Client(live_server, agent.key)
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ from apps.vault import keys
 from memory_platform_client import Error, Gone
 from memory_platform_client.langgraph import Checkpointer, Store, SubjectUnknown
 from tests.langgraph_adapters.graphs import Log, deltas, echo, line, noting, refund, thread
-from tests.privacy.desk import Desk
 from tests.support.background import run_pass
 from tests.support.checkpoints import opened_chunks, orphaned_chunks, prose, set_policy
 from tests.support.inspection import occurrences, opened_versions
@@ -132,8 +131,7 @@ def test_a_graph_that_outlives_the_deletion_of_its_thread_does_not_revive_it(sav
     assert say(echo(saver), "anew") == ["anew", "You said: anew"]
 
 
-def test_a_graph_that_outlives_an_erasure_brings_back_neither_data_nor_name(saver, client, make_agent):
-    desk = Desk(make_agent("helpdesk", ["privacy"]), make_agent("dpo", ["privacy:approve"]))
+def test_a_graph_that_outlives_an_erasure_brings_back_neither_data_nor_name(saver, client, desk):
     acme, store = current_tenant(), Store(client, subject="ada")
 
     def erase_and_go_on():

@@ -6,36 +6,30 @@ import pytest
 
 from apps.audit.actors import COMMAND_LINE
 from apps.core.errors import Invalid
-from apps.memories.models import Memory
 from apps.records import holds, redaction
 from apps.records.models import Record
 from apps.records.passages import Span
-from apps.text import embedding, features
+from apps.text import features
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import occurrences, opened_versions, stored_features
+from tests.support.inspection import opened_versions, stored, stored_features
+from tests.support.redacting import redact
 
 
 def three_versions(agent):
     for number in range(3):
         text = f"Has diabetes, says note {number}"
         memory = agent.remember(text, key="health", metadata={"diabetes": f"type {number} diabetes"})
-    assert sum(b"diabetes" in each for each in opened_versions()) == 3
+    assert stored("diabetes") == 3
     assert agent.recall("diabetes", mode="keyword")
     return memory
-
-
-def redact(memory, text):
-    record = Record.objects.get(id=memory["id"])
-    spans = occurrences(record, text)
-    return redaction.redact(actor=COMMAND_LINE, record_id=record.id, spans=spans, reason="test")
 
 
 def test_deleting_takes_every_version_and_no_bystander(agent):
     memory = three_versions(agent)
     bystander = agent.remember("Likes tea")
     agent.delete(f"memories/{memory['id']}", status=204)
-    assert not any(b"diabetes" in each for each in opened_versions())
+    assert not stored("diabetes")
     for suffix in ("", "/versions", "/lineage"):
         agent.get(f"memories/{memory['id']}{suffix}", status=404)
     assert agent.recall("diabetes") == agent.recall() == [bystander["content"]]
@@ -44,21 +38,21 @@ def test_deleting_takes_every_version_and_no_bystander(agent):
 
 def test_redaction_reaches_every_version_the_vector_and_the_terms(agent):
     memory = three_versions(agent)
-    assert redact(memory, "diabetes")
-    assert not any(b"diabetes" in each for each in opened_versions())
+    assert redact(memory["id"], "diabetes")
+    assert not stored("diabetes")
     now = agent.get(f"memories/{memory['id']}")
     assert now["content"] == "Has ████████, says note 2"
     assert now["metadata"] == {"████████": "type 2 ████████"}
     assert agent.recall("diabetes", mode="keyword") == []
     assert agent.recall("note", mode="keyword") == [now["content"]]
-    [stored] = stored_features(memory["id"])
-    assert stored.to_bytes() == features.extract([now["content"]])[0].to_bytes()
+    [kept] = stored_features(memory["id"])
+    assert kept.to_bytes() == features.extract([now["content"]])[0].to_bytes()
 
 
 def test_a_repeated_reply_shows_the_redaction(agent):
     body, once = {"subject": "ada", "content": "Mail ada@example.com"}, {"Idempotency-Key": "1"}
     memory = agent.post("memories", body, headers=once)
-    redact(memory, "ada@example.com")
+    redact(memory["id"], "ada@example.com")
     again = agent.post("memories", body, headers=once, status=201)
     assert (memory["labels"], again["labels"], again["content"]) == (["email"], [], "Mail " + "█" * 15)
 
@@ -74,10 +68,10 @@ def test_a_span_outside_the_record_is_refused(agent, span):
 def test_a_held_memory_is_hidden_now_and_redacted_on_release(agent):
     memory = three_versions(agent)
     hold = holds.place(actor=COMMAND_LINE, reason="Lawsuit", records=[UUID(memory["id"])])
-    assert not redact(memory, "diabetes")
+    assert not redact(memory["id"], "diabetes")
     run_pass("redactions")
     assert agent.recall("note") == []
-    assert sum(b"diabetes" in each for each in opened_versions()) == 3
+    assert stored("diabetes") == 3
     holds.release(actor=COMMAND_LINE, hold_id=hold.id, reason="Settled")
     assert run_pass("redactions") == {"redacted": 1}
     assert agent.recall("note") == ["Has ████████, says note 2"]
@@ -86,7 +80,7 @@ def test_a_held_memory_is_hidden_now_and_redacted_on_release(agent):
 def test_a_restore_undoes_neither_a_deletion_nor_a_redaction(agent):
     memory, deleted = three_versions(agent), agent.remember("Likes tea")
     backup = Snapshot("default")
-    redact(memory, "diabetes")
+    redact(memory["id"], "diabetes")
     agent.delete(f"memories/{deleted['id']}")
     backup.restore()
     assert len(opened_versions()) == 4
@@ -115,39 +109,3 @@ def test_the_sweep_does_not_stop_at_a_page(agent, later, configure):
     later(seconds=61)
     assert run_pass("expiry")["destroyed"] == 5
     assert [b"Lasting" in each for each in opened_versions()] == [True]
-
-
-@pytest.fixture
-def embedder_away(monkeypatch):
-    def away(*args, **kwargs):
-        raise embedding.EmbedderUnavailable("Away.")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(embedding, "current", away)
-        yield patch
-
-
-def test_writes_land_without_the_embedder_and_get_their_vector_later(agent, embedder_away):
-    agent.remember("Drives a red van")
-    during = agent.post("memories/search", {"subject": "ada", "query": "van"})
-    assert len(during["results"]) == 1
-    assert during["degraded"]
-    embedder_away.undo()
-    assert run_pass("embeddings") == {"embedded": 1}
-    after = agent.post("memories/search", {"subject": "ada", "query": "vehicle", "min_similarity": 0.2})
-    assert (len(after["results"]), after["degraded"]) == (1, [])
-
-
-def test_an_embedding_under_way_does_not_revive_a_deleted_memory(agent, embedder_away, monkeypatch):
-    memory = agent.remember("Drives a red van")
-    embedder_away.undo()
-    extract = features.extract
-
-    def delete_meanwhile(texts):
-        agent.delete(f"memories/{memory['id']}")
-        return extract(texts)
-
-    monkeypatch.setattr(features, "extract", delete_meanwhile)
-    assert run_pass("embeddings") == {}
-    assert not Memory.objects.exists()
-    assert opened_versions() == []

@@ -4,7 +4,6 @@ from ipaddress import ip_network
 import pytest
 
 from tests.notices.receiver import Receiver
-from tests.privacy.conftest import desk  # noqa: F401
 
 
 @pytest.fixture

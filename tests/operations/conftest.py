@@ -3,22 +3,19 @@ from django.db import connections
 
 from apps.operations import restoring
 from apps.tenants.context import entered
-from tests.audit.logs import command
+from tests.support.commands import command
 from tests.support.databases import Snapshot
 
 
 @pytest.fixture
-def operator(tenant, configure, tmp_path, monkeypatch):
+def operator(tenant, monkeypatch):
     """Runs a command as the operator would, outside any tenant, and returns its output."""
-    configure(PACKS=str(tmp_path / "packs"))
     # Other tests' servers keep connections. The end-to-end test meets this check.
     monkeypatch.setattr(restoring, "require_stopped", lambda: None)
 
     def run(*arguments):
         with entered(None):
-            status, said = command(*arguments)
-        assert status == 0, said
-        return said
+            return command(*arguments)
 
     return run
 

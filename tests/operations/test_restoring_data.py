@@ -12,11 +12,10 @@ from django.core.management import CommandError
 from apps.access import api_keys, provisioning
 from apps.access.models import ApiKey
 from apps.audit.actors import COMMAND_LINE
-from apps.journal.models import Applied
 from apps.operations import manifests, postgres
 from apps.privacy import restriction
-from apps.records import changes, pack_store, redaction
-from apps.records.models import Hidden, Record
+from apps.records import changes, pack_store
+from apps.records.models import Hidden
 from apps.tenants.context import active_tenants
 from apps.vault.models import JournalEntry
 from tests.audit.logs import sign, verify
@@ -24,7 +23,8 @@ from tests.operations.support import erase, pg_restore
 from tests.retention.support import hold, id_of, pack_files, policy, row
 from tests.support.agents import at_once
 from tests.support.background import run_pass
-from tests.support.inspection import occurrences, opened_versions
+from tests.support.inspection import opened_versions
+from tests.support.redacting import redact
 
 
 def pause_before(monkeypatch, module, name, act):
@@ -52,8 +52,7 @@ def test_no_decision_is_undone_and_the_log_declares_its_gap(
     operator("backup", "data", tmp_path / "backup")
 
     erase("ada")
-    spans = occurrences(row(secret), "4711")
-    redaction.redact(actor=COMMAND_LINE, record_id=id_of(secret), spans=spans, reason="secret")
+    redact(secret["id"], "4711")
     restriction.restrict_record(actor=COMMAND_LINE, record_id=id_of(contested))
     changes.hide(actor=COMMAND_LINE, record_ids=[id_of(poisoned)], why=Hidden.QUARANTINED)
     hold(records=[id_of(held)])
@@ -169,20 +168,3 @@ def test_a_backup_overwrites_nothing_and_a_failed_one_leaves_nothing(operator, m
     with pytest.raises(ZeroDivisionError):
         operator("backup", "data", tmp_path / "failed")
     assert list((tmp_path / "failed").iterdir()) == []
-
-
-def test_the_journal_is_trimmed_only_past_the_maximum_backup_age(agent, later, configure):
-    configure(MAX_BACKUP_AGE_DAYS=10)
-    for days in (0, 0, 5):
-        later(days=days)
-        agent.delete(f"memories/{agent.remember('Gone')['id']}")
-    later(days=5)
-    assert run_pass("journal") == {}
-    later(days=2)
-    assert run_pass("journal") == {"trimmed": 2}
-    later(days=100)
-    assert run_pass("journal") == {}
-    agent.delete(f"memories/{agent.remember('Gone')['id']}")
-    for model in (Applied, JournalEntry):
-        assert sorted(model.objects.values_list("number", flat=True)) == [3, 4]
-    assert not Record.objects.exists()

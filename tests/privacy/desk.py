@@ -2,7 +2,10 @@
 
 from uuid import UUID
 
+import pytest
+
 from apps.audit.actors import COMMAND_LINE
+from apps.privacy import requests
 from apps.records import holds
 from tests.support.background import run_pass, work
 
@@ -41,6 +44,10 @@ class Case:
 
     def __getitem__(self, name):
         return self.clerk.get(self.path)[name]
+
+    @property
+    def row(self):
+        return requests.get(UUID(str(self.id)))
 
     @property
     def counts(self):
@@ -97,3 +104,8 @@ class Desk:
 
     def erase(self, **kinds):
         return self.scope(**kinds).carry_out()
+
+
+@pytest.fixture
+def desk(make_agent):
+    return Desk(make_agent("helpdesk", ["privacy"]), make_agent("dpo", ["privacy:approve"]))

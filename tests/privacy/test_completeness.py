@@ -16,7 +16,7 @@ from apps.journal import entries, journal
 from apps.privacy.models import Certificate
 from apps.records.models import Record, Version
 from apps.vault import keys
-from tests.checkpoints import test_threads as threads
+from tests.checkpoints import threads
 from tests.privacy.desk import hold, identify, release
 from tests.privacy.traces import places_with
 from tests.retention.support import pack_files, policy
@@ -261,6 +261,6 @@ def put_back(packs):
         path.write_bytes(content)
 
 
-def test_the_search_for_traces_sees_inside_a_small_compressed_checkpoint(agent, desk):
+def test_the_search_for_traces_sees_inside_a_small_compressed_checkpoint(agent):
     save_all(agent, agent.start_run(), [{"fear": SECRET}])
     assert "records_version" in places_with(SECRET)

@@ -14,9 +14,8 @@ from apps.records.models import Record, Version
 from apps.tenants.models import Tenant
 from apps.vault import keys
 from tests.privacy.desk import hold, identify, release
-from tests.support.agents import Agent
 from tests.support.background import run_pass, work
-from tests.support.inspection import opened_versions, stored_features
+from tests.support.inspection import stored, stored_features
 
 ADDRESS = "ada@example.com"
 MASKED = "█" * len(ADDRESS)
@@ -24,10 +23,6 @@ MASKED = "█" * len(ADDRESS)
 
 def content(agent, memory):
     return agent.get(f"memories/{memory['id']}")["content"]
-
-
-def stored(text):
-    return sum(text.encode() in each for each in opened_versions())
 
 
 def test_an_erasure_with_two_addresses_mentions_and_a_hold_ends_in_two_certificates(agent, desk):
@@ -99,7 +94,7 @@ def test_a_mention_leaves_no_version_metadata_key_or_term(agent, desk):
     memory = agent.remember("Write to zyxwv@example.com", "bob", key="zyxwv@example.com")
     agent.patch(f"memories/{memory['id']}", {"metadata": {"zyxwv@example.com": ["zyxwv@example.com"]}})
     before = stored_features(UUID(memory["id"]))[0].to_bytes()
-    assert agent.recall("zyxwv", "bob", mode="keyword")
+    assert stored("zyxwv") == 2 and agent.recall("zyxwv", "bob", mode="keyword")
 
     desk.erase(email="zyxwv@example.com")
 
@@ -114,6 +109,7 @@ def test_what_was_derived_goes_to_any_depth_even_when_the_link_between_is_gone(a
     middle = agent.remember("Secret and tea", shared=True, derived_from=[ada["id"], bob["id"]])
     agent.remember("Secret at one remove", shared=True, derived_from=[middle["id"]])
     agent.delete(f"memories/{middle['id']}")
+    assert stored("Secret") == 2
     desk.erase(id="ada")
     assert stored("Secret") == 0
     assert agent.recall(subject="bob") == ["Likes tea"]
@@ -139,7 +135,7 @@ def test_another_person_s_derived_or_declared_record_goes_to_a_reviewer(agent, d
 def test_from_approval_on_agents_get_nothing_and_can_write_nothing(agent, make_agent, desk):
     identify(agent, "ada", email=ADDRESS)
     run, confined = agent.start_run(), make_agent(subject="ada")
-    token = Agent(agent.post("tokens", {"subject": "ada", "ttl_seconds": 600})["token"])
+    token = agent.token()
     session = agent.post("sessions", {"subject": "ada", "name": "chat"})["id"]
     own = agent.remember("Secret")
     summary = agent.remember("Secret summary", shared=True, derived_from=[own["id"]])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from itertools import count
-from uuid import UUID
 
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
@@ -14,14 +13,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from apps.audit.actors import COMMAND_LINE
-from apps.records import redaction
 from apps.records.models import Record
 from tests.privacy import desk as privacy
 from tests.retention.support import policy
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
-from tests.support.inspection import occurrences
+from tests.support.redacting import redact
 
 PEOPLE = ["user-1001", "user-1002"]
 TTL_DAYS = 3
@@ -95,8 +92,7 @@ def machine(agent, desk, later, seen):
         @rule(number=picks)
         def redact(self, number):
             fact = self.pick(number, lambda each: each.visible and "secret" in each.content)
-            spans = occurrences(Record.objects.get(id=fact.id), "secret")
-            redaction.redact(actor=COMMAND_LINE, record_id=UUID(fact.id), spans=spans, reason="test")
+            redact(fact.id, "secret")
             fact.content, fact.awaits_redaction = fact.content.replace("secret", "█" * 6), bool(fact.holds)
 
         @rule(person=st.sampled_from(PEOPLE))

@@ -1,34 +1,32 @@
 from apps.conversations.models import Session, Summary
 from apps.vault import keys
-from tests.access.test_tokens import token_of
-from tests.conversations.talking import Chat
-from tests.conversations.test_governance import names
-from tests.conversations.test_sessions import stored
+from tests.conversations.talking import Chat, names
 from tests.privacy.desk import identify
 from tests.support.background import run_pass
+from tests.support.inspection import stored
 
 ADDRESS = "ada@example.com"
 
 
 def test_an_erasure_reaches_summaries_names_popped_items_and_tokens(agent, desk):
     identify(agent, "ada", email=ADDRESS)
-    own, others, token = Chat(agent), Chat(agent, subject="bob"), token_of(agent, ttl_seconds=600)
+    own, others, token = Chat(agent), Chat(agent, subject="bob"), agent.token()
     Chat(agent, f"about {ADDRESS}", subject="bob")
     own.append(*["My code is Zanzibar."] * 31)
     own.pop("key")
     others.append(f"My sister is {ADDRESS} in Leeds.", *["Yes."] * 29)
     assert run_pass("consolidation") == {"extracted": 2}
-    assert (stored("user: My code is Zanzibar"), stored(f"user: My sister is {ADDRESS}")) == (True, True)
+    assert stored("user: My code is Zanzibar") and stored(f"user: My sister is {ADDRESS}")
 
     desk.erase(id="ada")
 
-    assert (stored("Zanzibar"), stored(ADDRESS), Session.objects.count()) == (False, False, 2)
+    assert (stored("Zanzibar"), stored(ADDRESS), Session.objects.count()) == (0, 0, 2)
     assert names(agent, "bob") == ["about " + "█" * len(ADDRESS), "chat"]
     own.append("late", status=410)
     own.pop("key", status=410)
     token.post("sessions/search", {}, status=401)
     assert run_pass("consolidation") == {"extracted": 1}
-    assert (Summary.objects.count(), stored("user: My sister is █")) == (1, True)
+    assert (Summary.objects.count(), stored("user: My sister is █")) == (1, 1)
     assert Chat(agent).texts() == []
 
 

@@ -1,5 +1,4 @@
 import html
-import json
 
 import pytest
 from hypothesis import given, settings
@@ -7,7 +6,7 @@ from hypothesis import strategies as st
 
 from apps.conversations import messages
 from apps.recall import budgeting, framing, tokenizer
-from tests.conversations.talking import said
+from tests.conversations.talking import compact, said
 
 TEXT = st.text(max_size=60)
 JSON = st.recursive(st.none() | st.integers() | TEXT, lambda inner: st.lists(inner, max_size=3), max_leaves=4)
@@ -30,10 +29,6 @@ TOOL_USES = {
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]},
     ],
 }
-
-
-def compact(item):
-    return json.dumps(item, ensure_ascii=False, separators=(",", ":"))
 
 
 def served(items, budget):

@@ -1,7 +1,6 @@
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from uuid import UUID
 
 import pytest
@@ -10,13 +9,14 @@ from django.db import connections
 from apps.audit.actors import COMMAND_LINE
 from apps.conversations.models import Session, Summary
 from apps.recall import language_model
-from apps.records import changes, holds, redaction
+from apps.records import changes, holds
 from apps.records.models import Hidden, Record, Source, Subject, Version
 from apps.tenants.context import entered
 from tests.conversations.talking import Chat, said
-from tests.conversations.test_sessions import stored
 from tests.support.background import run_pass
-from tests.support.inspection import occurrences
+from tests.support.inspection import stored
+from tests.support.local_server import LocalServer
+from tests.support.redacting import redact
 
 SECRET = "My locker code is Zanzibar, and the locker stands in Hall Seven."
 FILLER = said("Yes.", "assistant") | {"padding": "x y " * 40}
@@ -49,30 +49,20 @@ UNUSABLE = {
 }
 
 
-class Endpoint(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers["Authorization"], body))
-        status, reply = self.server.answer()
-        self.send_response(status)
-        self.send_header("Retry-After", "600")
-        self.end_headers()
-        self.wfile.write(reply.encode())
-
-    def log_message(self, *args):
-        pass
-
-
 @pytest.fixture
 def model(configure):
     """A local endpoint. Set its `answer` to a function that returns a status and a body."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.requests, server.handle_error = [], lambda *args: None
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
+    model = SimpleNamespace(requests=[])
+
+    def serve(handler, body):
+        model.requests.append((handler.path, handler.headers["Authorization"], json.loads(body)))
+        status, reply = model.answer()
+        return status, {"Retry-After": "600"}, reply.encode()
+
+    with LocalServer(serve) as server:
+        url = f"{server.url}/v1"
         configure(LANGUAGE_MODEL={"URL": url, "MODEL": "small", "API_KEY": "sk-test"}, DISTIL_FACTS=True)
-        yield server
-        server.shutdown()
+        yield model
 
 
 @pytest.fixture
@@ -87,11 +77,6 @@ def chat(agent):
 
 def summary(chat):
     return chat.agent.post("context", {"subject": "ada", "max_tokens": 400, "session": chat.id})["text"]
-
-
-def redact(record_id, text):
-    spans = occurrences(Record.objects.get(id=record_id), text)
-    return redaction.redact(actor=COMMAND_LINE, record_id=record_id, spans=spans, reason="test")
 
 
 def test_a_long_session_is_summarised_in_a_run_of_its_own_and_stays_out_of_search(agent, chat):
@@ -153,6 +138,7 @@ def test_a_held_summary_is_kept_out_of_sight_until_release(chat):
         False,
         2,
     )
+    assert stored("Zanzibar") == 2  # The item, and the summary that quotes it.
     holds.release(actor=COMMAND_LINE, hold_id=hold.id, reason="Settled")
     for name in ("redactions", "expiry"):
         run_pass(name)
@@ -213,7 +199,7 @@ def test_a_slow_reply_does_not_bring_back_what_was_redacted_meanwhile(tenant, ag
     if ended:
         chat.end()
     run_pass("consolidation")
-    assert (stored("The code is unknown."), stored("Zanzibar")) == (True, False)
+    assert stored("The code is unknown.") and not stored("Zanzibar")
 
 
 def test_facts_are_distilled_from_an_ended_session_and_outlive_it(agent, make_agent, chat, model):

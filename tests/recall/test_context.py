@@ -5,8 +5,7 @@ from django.utils import timezone
 from apps.recall import framing, tokenizer
 from apps.records import changes, reads
 from apps.records.models import Read
-from tests.conversations.talking import Chat, said
-from tests.recall.test_budgeting import compact
+from tests.conversations.talking import Chat, compact, said
 from tests.support.background import run_pass
 
 

@@ -1,24 +1,17 @@
 """Setting policies, and looking at the tiers from outside."""
 
-import io
 from pathlib import Path
 from uuid import UUID
 
 import redis
 from django.conf import settings
-from django.core.management import call_command
 from django.db.models import Count, Q, Sum
 
 from apps.audit.actors import COMMAND_LINE
 from apps.records import holds, pack_store
 from apps.records.models import Record, Usage, Version
 from apps.tenants.context import current_tenant
-
-
-def command(*arguments):
-    output = io.StringIO()
-    call_command(*arguments, stdout=output)
-    return output.getvalue()
+from tests.support.commands import command
 
 
 def policy(kind="memory", *flags, **options):

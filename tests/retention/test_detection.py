@@ -2,7 +2,7 @@ from apps.audit.actors import COMMAND_LINE
 from apps.records import changes
 from apps.records.models import Hidden, Record
 from tests.retention.support import converse, id_of, policy, transcript
-from tests.support.inspection import opened_versions
+from tests.support.inspection import stored
 
 CARD = "4111 1111 1111 1111"
 
@@ -18,7 +18,7 @@ def test_masking_leaves_no_trace_in_text_metadata_or_terms(agent):
     assert agent.recall("quux", mode="keyword") == []
     edited = agent.patch(f"memories/{memory['id']}", {"content": "Now quux@example.org"})
     assert (edited["content"], agent.recall("quux", mode="keyword")) == (f"Now {'█' * 16}", [])
-    assert not any(b"quux" in each for each in opened_versions())
+    assert not stored("quux")
 
 
 def test_keys_that_look_alike_once_masked_stay_apart(agent):

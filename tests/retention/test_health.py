@@ -5,8 +5,8 @@ import pytest
 from apps.jobs import registry
 from apps.retention import expiry
 from apps.tenants.context import entered
-from tests.retention.support import command
 from tests.support.background import run_pass
+from tests.support.commands import command
 
 
 def named(state):

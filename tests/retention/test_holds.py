@@ -3,20 +3,16 @@ from uuid import UUID, uuid4
 
 import pytest
 
-from apps.audit.actors import COMMAND_LINE
 from apps.journal import journal
-from apps.records import holds, redaction
+from apps.records import holds
 from apps.records.models import Hold, Record
 from apps.retention import expiry
 from tests.retention.support import converse, hold, id_of, policy, release, row, subject_of, transcript
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import occurrences, opened_versions
-
-
-def kept(text):
-    return any(text.encode() in each for each in opened_versions())
+from tests.support.inspection import stored
+from tests.support.redacting import redact
 
 
 def test_a_hold_on_a_subject_covers_later_writes_until_it_is_released(agent, counsel, later):
@@ -25,9 +21,9 @@ def test_a_hold_on_a_subject_covers_later_writes_until_it_is_released(agent, cou
     agent.remember("A bystander's", "bob", ttl_seconds=60)
     later(minutes=2)
     assert run_pass("expiry") == {"destroyed": 1, "held": 1}
-    assert (agent.recall(), kept("Written later"), kept("bystander")) == ([], True, False)
+    assert (agent.recall(), stored("Written later"), stored("bystander")) == ([], 1, 0)
     assert counsel.post(f"holds/{placed['id']}/release", {"reason": "Settled"}, status=200)["released_at"]
-    assert (run_pass("expiry"), kept("Written later")) == ({"destroyed": 1}, False)
+    assert (run_pass("expiry"), stored("Written later")) == ({"destroyed": 1}, 0)
     notes = holds.notes(Hold.objects.get())
     assert (notes["matter"], notes["release_reason"]) == ("A v B", "Settled")
 
@@ -40,7 +36,7 @@ def test_a_hold_on_a_run_covers_what_it_wrote_and_writes(agent, counsel, later):
     agent.remember("Elsewhere", ttl_seconds=60)
     later(minutes=2)
     run_pass("expiry")
-    assert [kept(text) for text in ("Before", "After", "Elsewhere")] == [True, True, False]
+    assert [stored(text) for text in ("Before", "After", "Elsewhere")] == [1, 1, 0]
 
 
 def test_releasing_one_of_two_holds_frees_nothing(agent):
@@ -49,9 +45,9 @@ def test_releasing_one_of_two_holds_frees_nothing(agent):
     agent.delete(f"memories/{memory['id']}")
     run_pass("expiry")
     release(first)
-    assert (run_pass("expiry"), kept("Evidence")) == ({"held": 1}, True)
+    assert (run_pass("expiry"), stored("Evidence")) == ({"held": 1}, 1)
     release(second)
-    assert (run_pass("expiry"), kept("Evidence")) == ({"destroyed": 1}, False)
+    assert (run_pass("expiry"), stored("Evidence")) == ({"destroyed": 1}, 0)
 
 
 @pytest.mark.parametrize("protection", ["hold", "minimum"])
@@ -74,21 +70,20 @@ def test_no_deletion_by_an_agent_destroys_what_is_protected_or_shows_that_it_is(
     texts = ("Deleted", "Overwritten", "Popped", "Cleared", "Ended")
     later(days=2)
     assert "destroyed" not in run_pass("expiry")
-    assert all(map(kept, texts))
+    assert all(map(stored, texts))
     release(placed) if placed else later(days=9)
     run_pass("expiry")
-    assert not any(map(kept, texts))
+    assert not any(map(stored, texts))
 
 
 def test_a_redaction_waits_for_the_hold(agent):
     memory = agent.remember("Call Miriam")
     placed = hold(records=[id_of(memory)])
-    spans = occurrences(row(memory), "Miriam")
-    assert not redaction.redact(actor=COMMAND_LINE, record_id=id_of(memory), spans=spans, reason="asked")
-    assert (run_pass("redactions"), agent.recall(), kept("Miriam")) == ({}, [], True)
+    assert not redact(memory["id"], "Miriam")
+    assert (run_pass("redactions"), agent.recall(), stored("Miriam")) == ({}, [], 1)
     release(placed)
     run_pass("redactions")
-    assert (agent.recall(), kept("Miriam")) == (["Call ██████"], False)
+    assert (agent.recall(), stored("Miriam")) == (["Call ██████"], 0)
 
 
 def test_a_hold_placed_after_the_sweep_chose_its_records_wins(agent, later, monkeypatch):
@@ -103,7 +98,7 @@ def test_a_hold_placed_after_the_sweep_chose_its_records_wins(agent, later, monk
         return destroy(record_ids)
 
     monkeypatch.setattr(expiry, "_destroy", overtaken)
-    assert (run_pass("expiry"), kept("Evidence")) == ({"destroyed": 1}, True)
+    assert (run_pass("expiry"), stored("Evidence")) == ({"destroyed": 1}, 1)
 
 
 @pytest.mark.parametrize("rival", ["sweep", "delete"])
@@ -124,7 +119,7 @@ def test_a_hold_that_has_not_committed_yet_wins(agent, later, rival):
         finished.set()
 
     at_once(place, destroy)
-    assert (agent.recall(), kept("Evidence")) == ([], True)
+    assert (agent.recall(), stored("Evidence")) == ([], 1)
 
 
 def test_a_hold_that_races_a_deletion_either_keeps_the_record_or_is_refused(agent, counsel):

@@ -57,7 +57,7 @@ def server(tmp_path):
 
 
 @pytest.fixture
-def s3(server, monkeypatch, configure):
+def s3(tenant, server, monkeypatch, configure):
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
     environment = {

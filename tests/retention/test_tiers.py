@@ -5,18 +5,15 @@ import pytest
 import redis
 from django.conf import settings
 
-from apps.audit.actors import COMMAND_LINE
 from apps.jobs.models import Schedule
-from apps.records import contents, hot, pack_store, packs, redaction
+from apps.records import contents, hot, pack_store, packs
 from apps.records.models import Pack, Version
 from apps.records.pack_store import PackUnavailable
 from apps.tenants.context import entered
-from tests.privacy.desk import Desk
 from tests.retention.support import (
     assert_usage_is_exact,
     converse,
     hold,
-    id_of,
     pack_files,
     places,
     policy,
@@ -28,7 +25,7 @@ from tests.retention.support import (
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
-from tests.support.inspection import occurrences
+from tests.support.redacting import redact
 
 
 @pytest.fixture
@@ -47,11 +44,6 @@ def cool(tenant, later, configure):
 def search(agent, query, **options):
     reply = agent.post("memories/search", {"subject": "ada", "query": query, "mode": "keyword", **options})
     return sorted(each["content"] for each in reply["results"]), reply["cold_skipped"]
-
-
-def redact(memory, text):
-    spans = occurrences(row(memory), text)
-    return redaction.redact(actor=COMMAND_LINE, record_id=id_of(memory), spans=spans, reason="asked")
 
 
 def test_the_bytes_of_a_memory_go_from_hot_to_warm_to_cold_and_back(agent, cool, later):
@@ -187,7 +179,7 @@ def test_deletion_expiry_and_redaction_rewrite_the_pack(agent, cool, later):
     agent.delete(f"memories/{deleted['id']}")
     later(days=2)
     run_pass("expiry")
-    assert redact(redacted, "Miriam")
+    assert redact(redacted["id"], "Miriam")
     assert [places(each) for each in documents] == [[], [], [], ["pack"]]
     assert search(agent, "Miriam", include_cold=True) == ([], 0)
     assert search(agent, None)[0] == ["Call ██████", "Stays"]
@@ -200,7 +192,7 @@ def test_deletion_and_redaction_drop_the_copy_in_redis(agent):
     documents = [sealed(deleted), sealed(redacted)]
     assert [places(each) for each in documents] == [["redis", "postgres"]] * 2
     agent.delete(f"memories/{deleted['id']}")
-    redact(redacted, "Miriam")
+    redact(redacted["id"], "Miriam")
     assert [places(each) for each in documents] == [[], []]
 
 
@@ -211,7 +203,7 @@ def test_a_replay_rewrites_a_restored_pack(agent, cool):
     [file] = pack_files()
     backup, stored = Snapshot("default"), file.read_bytes()
     agent.delete(f"memories/{memories[0]['id']}")
-    redact(memories[1], "Miriam")
+    redact(memories[1]["id"], "Miriam")
     backup.restore()
     file.write_bytes(stored)
     assert [places(each) for each in documents] == [["pack"]] * 3
@@ -219,8 +211,7 @@ def test_a_replay_rewrites_a_restored_pack(agent, cool):
     assert [places(each) for each in documents] == [[], [], ["pack"]]
 
 
-def test_an_erasure_removes_the_subjects_packs_and_does_so_again_after_a_restore(agent, make_agent, cool):
-    desk = Desk(make_agent("helpdesk", ["privacy"]), make_agent("dpo", ["privacy:approve"]))
+def test_an_erasure_removes_the_subjects_packs_and_does_so_again_after_a_restore(agent, desk, cool):
     documents = [sealed(agent.remember("Likes tea", subject)) for subject in ("ada", "bob")]
     cool()
     backup, stored = Snapshot("default"), {file: file.read_bytes() for file in pack_files()}
@@ -239,7 +230,7 @@ def test_a_replayed_redaction_whose_pack_is_away_hides_the_record_until_it_is_ba
     cool()
     [file] = pack_files()
     backup, stored = Snapshot("default"), file.read_bytes()
-    redact(memory, "Miriam")
+    redact(memory["id"], "Miriam")
     backup.restore()
     agent.get(f"memories/{memory['id']}", status=404)
     with pytest.raises(PackUnavailable):

@@ -10,6 +10,7 @@ from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
 
+import memory_platform_client
 from apps.access import api_keys
 from apps.audit.actors import COMMAND_LINE
 from apps.tenants.context import current_tenant, entered
@@ -66,6 +67,11 @@ class Agent:
     def start_run(self, subject="ada", **fields):
         return self.post("runs", {"subject": subject, **fields})["id"]
 
+    def token(self, subject="ada", ttl_seconds=600):
+        return Agent(
+            self.post("tokens", {"subject": subject, "ttl_seconds": ttl_seconds}, status=201)["token"]
+        )
+
 
 @pytest.fixture
 def make_agent(tenant):
@@ -119,3 +125,10 @@ def live_server(clean_state):
     yield f"http://127.0.0.1:{server.server_port}"
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def client(agent, live_server):
+    """The Python client, with the key of `agent`."""
+    with memory_platform_client.Client(live_server, agent.key) as made:
+        yield made

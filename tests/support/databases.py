@@ -13,6 +13,7 @@ from django.db import connections
 from apps.access import provisioning
 from apps.audit.actors import COMMAND_LINE
 from apps.recall import cache
+from apps.records import hot
 from apps.tenants.context import entered, tenant_named
 
 TABLES = """
@@ -71,13 +72,15 @@ def clean_state():
 
 
 @pytest.fixture
-def tenant(clean_state, monkeypatch):
+def tenant(clean_state, monkeypatch, configure, tmp_path):
     """The tenant `acme`, empty and entered."""
     for snapshot, connection in clean_state:
         snapshot.restore(connection)
     with redis.Redis.from_url(settings.REDIS_URL) as client:
         client.flushall()
     monkeypatch.setattr(cache, "indexes", cache.IndexCache())
+    monkeypatch.setattr(hot.breaker, "open_until", 0)
+    configure(PACKS=str(tmp_path / "packs"))
     acme = tenant_named("acme")
     with entered(acme):
         yield acme

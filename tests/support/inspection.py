@@ -40,6 +40,11 @@ def opened_versions():
     ]
 
 
+def stored(text):
+    """In how many of them this text stands."""
+    return sum(text.encode() in each for each in opened_versions())
+
+
 def stored_features(record_id):
     """The vector and terms kept for each version of a record that has them."""
     opened = contents.open_versions(contents.versions_of([record_id]).filter(features__isnull=False))

@@ -1,10 +1,8 @@
 import json
 import multiprocessing
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -16,16 +14,8 @@ from apps.text import embedding, loading
 from apps.text.embedders import RemoteEmbedder
 from apps.text.features import extract
 from tests.recall.entries import FACTS, NOW, entry, indexed
-
-
-def link_model(chosen, folder):
-    embedding.download()
-    for name in (chosen["FILE"], "tokenizer.json"):
-        source = Path(chosen["MODEL"], name)
-        if not source.exists():
-            source = huggingface_hub.try_to_load_from_cache(chosen["MODEL"], name)
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).symlink_to(source)
+from tests.support.local_server import LocalServer
+from tests.text.model_files import link_model
 
 
 def test_threads_get_the_vectors_that_one_thread_gets():
@@ -64,33 +54,23 @@ def test_a_failed_load_names_its_cause_and_is_tried_again(configure, tmp_path, m
     assert extract(["Keeps bees"])[0].model.startswith(str(tmp_path))
 
 
-class Endpoint(BaseHTTPRequestHandler):
-    """OpenAI's protocol in front of the real model."""
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers["Authorization"], body))
-        vectors = self.server.model.embed(body["input"])
-        data = [{"index": at, "embedding": (3 * one[0]).tolist()} for at, one in enumerate(vectors)]
-        status, reply = self.server.fault or (200, json.dumps({"data": data[::-1]}))
-        if status:
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(reply.encode())
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def endpoint(configure, request):
-    with HTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.model, server.requests, server.fault = embedding.current(), [], None
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
+    """OpenAI's protocol in front of the real model. A `fault` is a status and a body to send instead."""
+    model, endpoint = embedding.current(), SimpleNamespace(requests=[], fault=None)
+
+    def serve(handler, body):
+        asked = json.loads(body)
+        endpoint.requests.append((handler.path, handler.headers["Authorization"], asked))
+        vectors = model.embed(asked["input"])
+        data = [{"index": at, "embedding": (3 * one[0]).tolist()} for at, one in enumerate(vectors)]
+        status, reply = endpoint.fault or (200, json.dumps({"data": data[::-1]}))
+        return status and (status, {}, reply.encode())
+
+    with LocalServer(serve) as server:
+        url = f"{server.url}/v1"
         configure(EMBEDDER={"MODEL": "remote", "FILE": request.node.name, "URL": url, "API_KEY": "sesame"})
-        yield server
-        server.shutdown()
+        yield endpoint
 
 
 def test_an_endpoint_serves_writes_and_searches(endpoint):

@@ -13,9 +13,8 @@ from apps.memories import remembering
 from apps.records.models import Record, Run, Version
 from apps.transfer import files, times
 from apps.vault import keys
-from memory_platform_client import Client
 from memory_platform_client.langgraph import Store
-from tests.client.examples import printed
+from tests.support.manual import printed
 
 SAMPLES = {path.stem: path for path in (Path(__file__).parent / "samples").iterdir()}
 OPTIONS = {"mem0": [], "jsonl": [], "langgraph": ["--namespace=memories.{subject}"]}
@@ -213,9 +212,9 @@ def test_the_manuals_examples_run(tenant, tmp_path, monkeypatch, page, memories)
     assert Record.objects.count() == memories
 
 
-def test_the_store_adapter_finds_what_was_imported(run_import, agent, live_server):
+def test_the_store_adapter_finds_what_was_imported(run_import, client):
     run_import(SAMPLES["langgraph"].read_bytes(), *OPTIONS["langgraph"], format="langgraph")
-    store = Store(Client(live_server, agent.key), subject=lambda namespace: namespace[1])
+    store = Store(client, subject=lambda namespace: namespace[1])
     [found] = store.search(("memories", "ada"), query="Kaffee", filter={"cups": 2})
     assert (found.namespace, found.key) == (("memories", "ada", "food"), "coffee")
     assert store.get(("memories", "bob"), "city").value == {"text": "Oslo"}

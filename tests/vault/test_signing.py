@@ -1,10 +1,8 @@
-import io
 import json
 import subprocess
 import sys
 
 import pytest
-from django.core.management import call_command
 
 from apps.audit.actors import COMMAND_LINE
 from apps.core.errors import Invalid
@@ -13,6 +11,7 @@ from apps.tenants.context import entered
 from apps.vault import signatures, signing
 from apps.vault.models import SigningKey
 from apps.vault.signatures import NotAuthentic, verify_document
+from tests.support.commands import command
 
 
 def test_a_signature_holds_only_for_its_payload_and_purpose(tenant):
@@ -65,14 +64,13 @@ def test_what_is_no_signed_document_is_refused_in_words(tenant, signed):
 
 
 def test_the_printed_key_verifies_in_a_process_without_django(tenant):
-    out = io.StringIO()
-    call_command("vault", "public-key", "--tenant", "acme", stdout=out)
+    key = command("vault", "public-key", "--tenant", "acme")
     script = (
         "import json, sys; sys.modules['django'] = None; from apps.vault.signatures import verify_document;"
         "print(verify_document('certificate', json.load(sys.stdin), sys.argv[1])['erased'])"
     )
     signed = json.dumps(signing.sign_document("certificate", {"erased": 3}))
     done = subprocess.run(
-        [sys.executable, "-c", script, out.getvalue()], input=signed, capture_output=True, text=True, env={}
+        [sys.executable, "-c", script, key], input=signed, capture_output=True, text=True, env={}
     )
     assert done.stdout == "3\n", done.stderr

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -13,3 +15,9 @@ def printed(page, language="python"):
 def run_example(page):
     [source] = printed(page)
     exec(compile(source, page, "exec"), {"__name__": "example"})
+
+
+@pytest.fixture
+def example_environment(agent, live_server, monkeypatch):
+    monkeypatch.setenv("MEMORY_URL", live_server)
+    monkeypatch.setenv("MEMORY_KEY", agent.key)

@@ -3,9 +3,10 @@ from django.conf import settings
 
 from apps.memories import reembedding
 from apps.memories.models import Memory
-from apps.text import embedding
+from apps.text import embedding, features
 from tests.support.background import run_pass
-from tests.text.test_embedding import link_model
+from tests.support.inspection import opened_versions
+from tests.text.model_files import link_model
 
 FACTS = ("Drives a red van", "Allergic to peanuts", "Has two sons")
 
@@ -45,3 +46,39 @@ def test_search_keeps_working_while_a_new_model_embeds_everything_again(agent, c
     assert run_pass("embeddings") == {"embedded": 1}
     assert search(agent, "vehicle", limit=1) == (["Drives a red van"], [])
     assert set(Memory.objects.values_list("model", flat=True)) == {embedding.model_name()}
+
+
+@pytest.fixture
+def embedder_away(monkeypatch):
+    def away(*args, **kwargs):
+        raise embedding.EmbedderUnavailable("Away.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(embedding, "current", away)
+        yield patch
+
+
+def test_writes_land_without_the_embedder_and_get_their_vector_later(agent, embedder_away):
+    agent.remember("Drives a red van")
+    during = agent.post("memories/search", {"subject": "ada", "query": "van"})
+    assert len(during["results"]) == 1
+    assert during["degraded"]
+    embedder_away.undo()
+    assert run_pass("embeddings") == {"embedded": 1}
+    after = agent.post("memories/search", {"subject": "ada", "query": "vehicle", "min_similarity": 0.2})
+    assert (len(after["results"]), after["degraded"]) == (1, [])
+
+
+def test_an_embedding_under_way_does_not_revive_a_deleted_memory(agent, embedder_away, monkeypatch):
+    memory = agent.remember("Drives a red van")
+    embedder_away.undo()
+    extract = features.extract
+
+    def delete_meanwhile(texts):
+        agent.delete(f"memories/{memory['id']}")
+        return extract(texts)
+
+    monkeypatch.setattr(features, "extract", delete_meanwhile)
+    assert run_pass("embeddings") == {}
+    assert not Memory.objects.exists()
+    assert opened_versions() == []

@@ -1,1 +1,0 @@
-from tests.privacy.conftest import desk  # noqa: F401
