@@ -32,6 +32,7 @@ package is imported at start-up, so a decorator is all the registration there is
 Rules for a page:
 
 - Identifiers, search terms and notes travel by POST. A URL holds ids, codes and dates only.
+- Show a record by its text (`listing.rows`), and a person or run by name (`visit.names`), not by an id.
 - Call `visit.log_view()` whenever sealed content is shown or downloaded.
 - Messages, titles and `Problem`s never quote content: they reach the session table and the browser's history.
 - No inline script, `style` attribute or event handler: the content security policy blocks them.

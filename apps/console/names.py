@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from uuid import UUID
 
+from django.utils.text import capfirst
+
 from apps.access.models import User
 from apps.core.encoding import Document
 from apps.jobs import registry
 from apps.records import runs
-from apps.records.models import Run
+from apps.records.models import Run, Subject
 from apps.records.subjects import shared_id
 from apps.vault import keys
 
@@ -21,6 +23,7 @@ class Names:
         #: Runs whose name has been given out.
         self.runs_shown: set[UUID] = set()
         self._subjects: dict[UUID, str | None] = {}
+        self._erased: set[UUID] = set()
         self._runs: dict[UUID, str | None] = {}
 
     def load(self, subject_ids: Iterable[UUID | None]) -> None:
@@ -28,6 +31,9 @@ class Names:
         if wanted and self.reveal:
             found = keys.fetch_many(wanted)
             self._subjects |= {each: found[each].name if each in found else None for each in wanted}
+            if nameless := [each for each in wanted - {shared_id()} if not self._subjects[each]]:
+                erased = Subject.objects.filter(id__in=nameless, state=Subject.State.ERASED)
+                self._erased.update(erased.values_list("id", flat=True))
 
     def subject(self, subject_id: UUID) -> str:
         if subject_id == shared_id():
@@ -36,7 +42,7 @@ class Names:
         if name := self._subjects.get(subject_id):
             self.shown.add(subject_id)
             return name
-        return f"Person {short(subject_id)}"
+        return f"{'Erased person' if subject_id in self._erased else 'Person'} {short(subject_id)}"
 
     def load_runs(self, run_ids: Iterable[UUID | None]) -> None:
         wanted = {each for each in run_ids if each} - self._runs.keys()
@@ -56,9 +62,9 @@ class Names:
         if kind == "staff":
             return self._staff.get(name, "A former member of staff")
         if kind == "job":
-            return f"{registry.title_of(name)} (job)"
+            return f"{capfirst(registry.title_of(name))} (job)"
         if kind == "operator":
-            return "The operator"
+            return "the operator"
         return f"{name} ({kind})" if name else actor
 
     @cached_property

@@ -109,6 +109,8 @@ ACTIONS = {
     "webhook.removed": "Webhook removed",
 }
 IDENTIFIERS = {"id": "User id", "email": "E-mail address", "phone": "Phone number", "name": "Name"}
+TIERS = {"hot": "In use (hot)", "warm": "Idle (warm)", "cold": "Archived (cold)"}
+RECORDS = {"memory": "Memories", "session": "Messages", "checkpoint": "Checkpoints"}
 #: Kinds of record, and the other places in which an erasure finds a person.
 _KINDS = {
     "session": "Message",
@@ -129,5 +131,13 @@ def action_name(action: str) -> str:
     return ACTIONS.get(action) or code_name(action).capitalize()
 
 
+def identifier_name(kind: str) -> str:
+    return IDENTIFIERS[kind]
+
+
 def kind_name(kind: str) -> str:
     return _KINDS.get(kind) or kind.capitalize()
+
+
+def tier_name(tier: str) -> str:
+    return TIERS.get(tier, "—")

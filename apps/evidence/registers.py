@@ -125,7 +125,14 @@ def _jobs() -> Iterator[Row]:
         yield registry.title_of(job.name), _time(job.created_at), _time(job.finished_at), counts, job.error
 
 
-@_register("staff.csv", "Who today's staff are in the other files.", "Actor", "E-mail", "Role", "Access ends")
+@_register(
+    "staff.csv",
+    "Today's staff, with the ids that stand for them in the other files.",
+    "Actor",
+    "E-mail",
+    "Role",
+    "Access ends",
+)
 def _staff() -> Iterator[Row]:
     for each in staff.members().order_by("user"):
         yield each.user.actor, each.user.email, each.get_role_display(), _time(each.ends_at)

@@ -59,8 +59,9 @@ def record(opened: asides.Opened[ExportItem]) -> Document:
 
 
 def readable(data: Document) -> list[tuple[str, str]]:
-    """The members of one version that say something, as text."""
-    return [leaf for name, value in data.items() for leaf in _leaves(_plain(name), value)]
+    """The members of one version that say something, as text. The ids of other records do not."""
+    said = {name: value for name, value in data.items() if name not in ("parent", "derived_from")}
+    return [leaf for name, value in said.items() for leaf in _leaves(_plain(name), value)]
 
 
 def _plain(name: str) -> str:

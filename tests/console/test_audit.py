@@ -127,6 +127,17 @@ def test_a_policy_event_names_its_category_and_periods(staff):
     assert "category: health" in row["Details"] and "expire after: 90 days" in row["Details"]
 
 
+def test_the_screen_leaves_out_ids_that_the_file_keeps_and_gives_sizes_in_units(agent, staff):
+    subject_id, admin = agent.remember("Likes tea.")["subject_id"], staff()
+    admin.get("people")
+    assert subject_id[:8] in exported(admin, action="names.viewed")[0]["Details"]
+    shown = admin.read("audit", query={"action": "names.viewed"})
+    assert "people: 1" in shown and subject_id[:8] not in shown
+    admin.post("quotas", tenant_bytes="2 GB")
+    assert "tenant bytes: 2 GB" in admin.read("audit")
+    assert f"/admin/audit/?about={subject_id}" in admin.get("subject-trail", subject_id).content.decode()
+
+
 def test_an_event_about_a_member_of_staff_names_them(staff):
     admin = staff()
     admin.post("add-member", email="ida_b@audit.example", role="auditor")

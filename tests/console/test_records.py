@@ -41,6 +41,19 @@ def test_a_records_page_shows_its_versions_readers_and_trail(agent, make_agent, 
     assert "Lives in York. billing" in staff("reviewer").read("subject-reads", memory["subject_id"])
 
 
+def test_a_record_is_shown_by_its_text_beside_its_neighbours_and_above_each_form(agent, staff):
+    kept, gone = agent.remember("Likes tea."), agent.remember("Likes scones.")
+    middle = agent.remember("Might like a teapot.", derived_from=[kept["id"], gone["id"]])["id"]
+    agent.remember("Offer a tea cosy.", derived_from=[middle])
+    agent.delete(f"memories/{gone['id']}")
+    officer = staff("privacy-officer")
+    shown = officer.read("record", middle)
+    assert "It came from Likes tea. A memory that is no longer stored It led to Offer a tea cosy." in shown
+    assert Event.objects.filter(Event.naming(kept["id"]), actor=officer.actor).exists()
+    for page in ("record-restrict", "hold_record", "release-record"):
+        assert "The record Might like a teapot." in officer.read(page, middle)
+
+
 def test_a_transcript_reads_as_a_conversation_whatever_the_framework(agent, staff):
     session, _ = converse(
         agent,

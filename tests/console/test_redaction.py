@@ -59,7 +59,7 @@ def test_derived_records_are_offered_and_only_the_ticked_ones_change(agent, staf
     unrelated = agent.remember("Donates to diabetes research.")
     reviewer = staff("reviewer")
     same, other = redact(reviewer, source["id"], text="diabetes", step="").split("without this text")
-    assert ticked["id"][:8] in same and spared["id"][:8] in same and reworded["id"][:8] in other
+    assert ticked["id"][:8] in same and spared["id"][:8] in same and reworded["content"] in other
     redact(reviewer, source["id"], text="diabetes", copies=[ticked["id"], unrelated["id"]])
     assert [each for each in agent.recall() if "diabetes" in each] == [
         unrelated["content"],

@@ -93,7 +93,7 @@ def test_a_tenant_can_require_a_second_factor_whose_secret_is_sealed(dana, later
     provisioning.configure_tenant(actor=COMMAND_LINE, second_factor=True)
     assert not is_inside(visitor)
     visitor.post("/admin/account/confirm/", password=PASSWORD)
-    assert "acme requires one" in visitor.read("index")
+    assert "acme requires all its staff" in visitor.read("index")
     pending = secret_in(visitor.get("/admin/account/app/add/"))
     for row in Session.objects.all():
         body = row.session_data.split(":")[0]
@@ -148,6 +148,20 @@ def test_single_sign_on_does_not_skip_a_required_second_factor(dana, identity_pr
     enrol(visitor)
     assert is_inside(visitor)
     assert not is_inside(through(identity_provider)[0])
+
+
+def test_single_sign_on_starts_from_the_sign_in_page_alone(tenant, identity_provider):
+    assert Staff(None, "acme.localhost").client.get("/admin/sso/oidc/")["Location"] == "/admin/login/"
+
+
+def test_an_app_is_removed_and_recovery_codes_are_replaced_after_a_confirmation(dana):
+    visitor, _ = sign_in()
+    visitor.post("/admin/account/confirm/", password=PASSWORD)
+    [old, *_] = re.findall(r"\b\d{8}\b", enrol(visitor)[1])
+    for page in ("recovery-codes/generate", "app/remove"):
+        assert "stop working" in visitor.read(f"/admin/account/{page}/")
+        assert old not in visitor.submit(f"/admin/account/{page}/")
+    assert not Authenticator.objects.exists()
 
 
 def test_a_provider_that_is_away_gets_a_page_and_not_a_crash(tenant, identity_provider):

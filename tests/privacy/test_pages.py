@@ -49,7 +49,7 @@ def test_staff_take_an_erasure_from_intake_to_its_second_certificate(agent, offi
 
     assert "6 Apr 2026 One calendar month from receipt" in page and "Finding the person's records" in page
     assert "Overdue" in clerk.read("requests") and "Overdue requests" in clerk.read("index")
-    assert "Memory Hot 2 0 0 1 1" in clerk.read("request", case)
+    assert "Memory In use (hot) 2 0 0 1 1" in clerk.read("request", case)
     assert b"&lt;script&gt;Lunch with <mark>Ann M" in clerk.get("request-matches", case).content
     assert "Decide the remaining matches" in approve(approver, case, status=409)
     assert "Give a reason" in clerk.submit(
@@ -74,6 +74,7 @@ def test_staff_take_an_erasure_from_intake_to_its_second_certificate(agent, offi
     assert "Erased in full" in second and "Acme Ltd (acme in the signed file)" in second
     signed = clerk.get("certificate-file", case, 2).content
     assert certificates.verify(signed, signing.current_key())["outcome"] == "full"
+    assert f"Erased person {subject_id[:8]}" in clerk.read("request", case)
     for name in ("request", "request-letter", "request-matches"):
         assert not re.search("Müller|ann@", clerk.read(name, case))
     assert "answered on time: 0 of 1" in clerk.read("requests", query={"show": "all"})
@@ -140,6 +141,7 @@ def test_staff_refuse_withdraw_extend_and_acknowledge(officers):
     today = str(timezone.localdate())
     case, _ = file(clerk, "erasure", id="ada", regime="ccpa", received_at=today)
     assert "Acknowledged" in clerk.submit("request-acknowledge", case)
+    assert "The deadline moves from" in clerk.read("request-extend", case)
     assert "being run again" in clerk.submit("request-rescope", case)
     assert "for this reason: Many systems" in clerk.submit("request-extend", case, reason="Many systems")
     assert "requires us to keep" in clerk.submit(
@@ -160,7 +162,7 @@ def test_staff_restrict_a_contested_fact_correct_it_and_lift_the_restriction(age
     page = clerk.submit("record-correct", fact, content="Pays on time", expected_version=1)
 
     assert re.search("Before Has missed payments After Pays on time Derived from it: 1 .* To review", page)
-    assert "and 1 derived" in clerk.read("restrictions")
+    assert "Pays on time Restricted About ada . With 1 derived record" in clerk.read("restrictions")
     clerk.submit("restriction-lift", restriction.in_force().get().id)
     assert {each["content"]: each["stale"] for each in agent.search()} == {
         "Pays on time": False,

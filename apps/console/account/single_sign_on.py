@@ -1,10 +1,12 @@
 from allauth.socialaccount.providers.openid_connect import views as oidc
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 
 def start(request: HttpRequest, provider_id: str) -> HttpResponse:
     """allauth fetches the provider's configuration here, and lets a network error through."""
+    if request.method != "POST":  # Only the sign-in page may post a form that leaves for the provider.
+        return redirect("account_login")
     try:
         response: HttpResponse = oidc.login(request, provider_id)
     except OSError:

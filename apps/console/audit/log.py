@@ -21,6 +21,7 @@ from apps.console import names, paging, wording
 from apps.console.extensions import Group, Nav
 from apps.console.pages import Page
 from apps.console.permissions import Permission
+from apps.console.retention import sizes
 from apps.console.sites import site
 from apps.core import spreadsheets
 from apps.core.errors import Invalid
@@ -36,6 +37,7 @@ _GROUPS = [
 ]
 _COLUMNS = ("Number", "When", "What", "Code", "Who", "Subject", "Run", "Records", "Details")
 _LISTED = 3
+_WHOLE_ID = "Give the whole id, or follow the link under a person's or a record's audit trail."
 
 
 def _day(label: str) -> forms.DateField:
@@ -67,7 +69,13 @@ class Filter(forms.Form):
     actor = forms.ChoiceField(label="Who", required=False, choices=_actors)
     first_day = _day("From")
     last_day = _day("Until")
-    about = forms.UUIDField(label="Id of a record or person", required=False)
+    about = forms.UUIDField(
+        label="Id of a record or person",
+        required=False,
+        # The browser refuses anything else, such as a name, before it can reach the address.
+        widget=forms.TextInput({"pattern": r"\s*[0-9a-fA-F\-]{32,36}\s*", "title": _WHOLE_ID}),
+        error_messages={"invalid": _WHOLE_ID},
+    )
 
     def events(self) -> QuerySet[Event]:
         """A filter that is not understood must not pass for one that matches everything."""
@@ -87,6 +95,14 @@ class Filter(forms.Form):
         return found
 
 
+def _is_id(value: Any) -> bool:
+    try:
+        UUID(str(value))
+    except ValueError:
+        return False
+    return True
+
+
 def _in_words(value: Any) -> str:
     match value:
         case bool():
@@ -99,10 +115,20 @@ def _in_words(value: Any) -> str:
             return f"({details(value)})"
         case dict():
             return "recorded"
-    try:
-        return names.short(UUID(str(value)))
-    except ValueError:
-        return str(value) if "@" in str(value) else str(value).replace("_", " ")
+    if _is_id(value):
+        return names.short(value)
+    return str(value) if "@" in str(value) else str(value).replace("_", " ")
+
+
+def _without_ids(detail: dict[str, Any]) -> dict[str, Any]:
+    """On the screen, an id means something only if it is a request's reference. The CSV file has the rest."""
+    shown = {}
+    for name, value in detail.items():
+        if isinstance(value, list) and value and all(map(_is_id, value)):
+            shown["people" if name == "subjects" else name] = len(value)
+        elif name == "request" or not _is_id(value):
+            shown[name] = value
+    return shown
 
 
 def details(detail: dict[str, Any]) -> str:
@@ -115,6 +141,12 @@ def details(detail: dict[str, Any]) -> str:
     )
 
 
+def _quota(name: str, quota: int | None) -> str:
+    if quota is None:
+        return "no quota"
+    return sizes.spelled(quota) if name.endswith("bytes") else f"{quota:,}"
+
+
 class Filtered(Page):
     permission = Permission.VIEW_AUDIT
 
@@ -125,13 +157,15 @@ class Filtered(Page):
             each.policy.category: each.wording.category for each in descriptions.in_force() if each.policy
         }
 
-    def details_of(self, event: Event) -> str:
+    def detail_of(self, event: Event) -> dict[str, Any]:
         detail = dict(event.detail)
         if event.action.startswith("policy."):
             if (code := detail.get("category")) is not None:
                 detail["category"] = self.categories.get(code) or "unnamed"
             rules = descriptions.in_words(detail.pop("rules", None) or {})
             detail |= {title.lower(): value for title, value in rules}
+        if event.action == "budget.set":
+            detail |= {name: _quota(name, quota) for name, quota in detail.pop("quotas", {}).items()}
         for name, value in detail.items():
             if name.endswith("_by") and isinstance(value, str):
                 detail[name] = self.visit.names.actor(value)
@@ -140,7 +174,7 @@ class Filtered(Page):
             detail.pop("membership", None)
         if detail.get("page") in site.pages:
             detail["page"] = site.pages[detail["page"]][1].title or detail["page"]
-        return details(detail)
+        return detail
 
     @cached_property
     def form(self) -> Filter:
@@ -156,7 +190,8 @@ class Log(Filtered):
 
     def context(self) -> dict[str, Any]:
         page = paging.page(self.request, self.form.events(), "-id")
-        return {"form": self.form, "page": page, "rows": [(each, self.details_of(each)) for each in page]}
+        rows = [(each, details(_without_ids(self.detail_of(each)))) for each in page]
+        return {"form": self.form, "page": page, "rows": rows}
 
 
 @site.page("audit/export/", name="audit-export")
@@ -185,5 +220,5 @@ class Export(Filtered):
                 each.subject_id,
                 each.run_id,
                 " ".join(map(str, each.records)),
-                self.details_of(each),
+                details(self.detail_of(each)),
             )

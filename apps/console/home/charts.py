@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from apps.console import wording
 from apps.oversight import figures
 from apps.oversight.models import Day, Stock
 
-TIERS = {"hot": "In use (hot)", "warm": "Idle (warm)", "cold": "Archived (cold)"}
 FEWEST_DAYS = 7
-KINDS = {"memory": "Memories", "session": "Messages", "checkpoint": "Checkpoints"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,9 @@ class Series:
 
 
 def by_tier(stock: Sequence[Stock]) -> list[Bar]:
-    return _bars({label: [each for each in stock if each.tier == tier] for tier, label in TIERS.items()})
+    return _bars(
+        {label: [each for each in stock if each.tier == tier] for tier, label in wording.TIERS.items()}
+    )
 
 
 def by_age(stock: Sequence[Stock]) -> list[Bar]:
@@ -56,7 +57,7 @@ def _bars(groups: dict[str, list[Stock]]) -> list[Bar]:
         for each in group:
             counts[each.kind] += each.count
         segments, start = [], 0.0
-        for kind, name in KINDS.items():
+        for kind, name in wording.RECORDS.items():
             segments.append(Segment(kind, name, counts[kind], start, 100 * counts[kind] / longest))
             start += segments[-1].length
         bars.append(Bar(label, counts.total(), segments))

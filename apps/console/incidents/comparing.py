@@ -22,14 +22,18 @@ class Row:
     outcome: Outcome | None
     affected: str
     instead: str
+    #: Whether the rollback has taken place.
+    done: bool
 
     @property
     def verdict(self) -> tuple[str, Tone]:
         if self.outcome in WITHDRAWALS:
-            return "Withdraw", "warning"
+            return "Withdrawn" if self.done else "Withdraw", "warning"
         if self.outcome in CONFLICTS:
             return "Conflict", "danger"
-        return ("Restore", "good") if self.outcome == Outcome.RESTORED else ("No change", "neutral")
+        if self.outcome == Outcome.RESTORED:
+            return "Restored" if self.done else "Restore", "good"
+        return "No change", "neutral"
 
 
 def rows(visit: Visit, members: Iterable[Member], planned: Mapping[int, Step] | None = None) -> list[Row]:
@@ -43,8 +47,10 @@ def rows(visit: Visit, members: Iterable[Member], planned: Mapping[int, Step] | 
             instead = member.record.version
         listed.append((member.record, outcome, max(member.versions), instead or 0))
     texts = _texts(visit, {record.id: numbers for record, _, *numbers in listed})
+    visit.names.load(record.subject_id for record, *_ in listed)
+    done = planned is None
     return [
-        Row(record, outcome, texts.get((record.id, affected), ""), texts.get((record.id, instead), ""))
+        Row(record, outcome, texts.get((record.id, affected), ""), texts.get((record.id, instead), ""), done)
         for record, outcome, affected, instead in listed
     ]
 

@@ -5,9 +5,10 @@ from django.urls import reverse
 
 from apps.console import extensions, paging
 from apps.console.extensions import Card, Link
-from apps.console.pages import FormPage, Page
+from apps.console.pages import Page
 from apps.console.permissions import Permission
 from apps.console.records import listing
+from apps.console.records.base import OfRecord
 from apps.console.sites import site
 from apps.console.visits import Visit
 from apps.incidents import screening
@@ -18,7 +19,7 @@ from apps.records.models import Hidden, Record
 class Screened(Page):
     permission = Permission.VIEW_RECORDS
     title = "Quarantined on write"
-    intro = "A detection policy keeps these from agents. Open one to redact it, or to release it."
+    intro = "A policy hides these from agents, for what was found in them. Open one to redact or release it."
     parent = "quarantines"
     template_name = "console/incidents/screened.html"
 
@@ -28,17 +29,13 @@ class Screened(Page):
 
 
 @site.page("records/<uuid:record_id>/release/", name="release-record")
-class ReleaseRecord(FormPage):
+class ReleaseRecord(OfRecord):
     permission = Permission.QUARANTINE
     title = "Release this record"
-    parent = "quarantines"
     submit_label = "Release"
 
     def consequences(self) -> list[str]:
         return ["Agents get the record as it is now, unless it is also hidden for another reason."]
-
-    def cancel_url(self) -> str:
-        return reverse("console:record", args=[self.find(Record.objects.all(), "record_id").id])
 
     def act(self, data: dict[str, Any]) -> HttpResponse:
         screening.release(actor=self.visit.actor, record_id=self.kwargs["record_id"])
@@ -55,6 +52,6 @@ def release_action(visit: Visit, record: Record) -> Link | None:
 @extensions.card(Permission.QUARANTINE, order=41)
 def screened_records(visit: Visit) -> Card | None:
     if count := screening.waiting().count():
-        text = "A detection policy keeps these from agents until someone releases them."
+        text = "A policy hides these from agents until someone releases them."
         return Card("Quarantined on write", count, text, reverse("console:screened"), "warning")
     return None

@@ -2,13 +2,13 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
-from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from apps.access.models import Agent
-from apps.console.extensions import Group, Link, Nav
+from apps.console.extensions import Group, Nav
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
+from apps.console.setup import secrets
 from apps.console.sites import site
 from apps.core.errors import Invalid
 from apps.notices import targets, webhooks
@@ -26,7 +26,8 @@ class Webhooks(Page):
     permission = Permission.MANAGE_WEBHOOKS
     title = "Webhooks"
     intro = (
-        "Where each recipient is told of an erasure, a correction or a restriction. A notice holds only ids."
+        "A webhook is the web address at which an agent is told of an erasure, a correction or a "
+        "restriction. A notice holds only ids."
     )
     nav = Nav(Group.SETUP, 40)
     template_name = "console/notices/webhooks.html"
@@ -37,7 +38,6 @@ class Webhooks(Page):
             # The rest of a URL may hold a token.
             "webhooks": [(each, targets.parse(webhooks.endpoint_of(key, each).url).host) for each in listed],
             "without": sorted(agent_names() - {each.recipient for each in listed}),
-            "links": [Link("Add a webhook", reverse("console:add-webhook"))],
         }
 
 
@@ -67,9 +67,8 @@ class AddWebhook(FormPage):
                 field="recipient",
             )
         secret = webhooks.add(actor=self.visit.actor, **data)
-        # Not a message after a redirect: that would leave the secret in the session table.
-        context = {"view": self, "title": "The webhook is added", "secret": secret}
-        return TemplateResponse(self.request, "console/notices/secret.html", context)
+        intro = f"Hand it to whoever runs {data['recipient']}, to check that a notice comes from here."
+        return secrets.show(self, "The webhook's secret", intro, secret)
 
 
 @site.page("webhooks/<uuid:webhook_id>/remove/", name="remove-webhook")

@@ -30,6 +30,7 @@ TABS = {
     "subject-reads": "Who read what",
     "subject-trail": "Audit trail",
 }
+CHECKPOINTS = "A checkpoint is an agent's saved progress in a task, from which it can go on later."
 
 
 class Tab(Page):
@@ -93,7 +94,10 @@ class Checkpoints(Tab):
     template_name = "console/people/records.html"
 
     def tab(self) -> dict[str, Any]:
-        return self.records("checkpoint") | {"nothing": "No agent has saved its progress here."}
+        return self.records("checkpoint") | {
+            "nothing": "No agent has saved its progress here.",
+            "note": CHECKPOINTS,
+        }
 
 
 @site.page("people/<uuid:subject_id>/conversations/", name="subject-conversations")

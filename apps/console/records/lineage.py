@@ -111,6 +111,9 @@ class RunLineage(Lineage):
     def centre(self) -> Node:
         return Node(self.find(Run.objects.all(), "run_id").id, is_run=True)
 
+    def crumbs(self) -> list[Link]:
+        return [Link(self.here.text or self.here.title, self.here.url)]
+
 
 @extensions.action(Record, Permission.VIEW_RECORDS, order=10)
 def lineage_of_record(visit: Visit, record: Record) -> Link:

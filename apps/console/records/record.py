@@ -1,26 +1,21 @@
 from typing import Any
 
-from django.urls import reverse
-
 from apps.audit.models import Event
 from apps.console import extensions, paging
 from apps.console.extensions import Link
 from apps.console.pages import Page
 from apps.console.permissions import Permission
 from apps.console.records import listing, reading
+from apps.console.records.base import subject_crumb
 from apps.console.sites import site
-from apps.console.visits import Visit
 from apps.console.wording import kind_name
 from apps.conversations.models import Item
+from apps.memories import corrections
 from apps.records import contents, holds, reads
 from apps.records.models import Record, Source
 
 #: Of sources and of derived records. The lineage page goes further.
 MOST_LINKS = 20
-
-
-def subject_crumb(visit: Visit, record: Record) -> Link:
-    return Link(visit.names.subject(record.subject_id), reverse("console:subject", args=[record.subject_id]))
 
 
 @site.page("records/<uuid:record_id>/", name="record")
@@ -37,7 +32,6 @@ class RecordPage(Page):
         if self.visit.may(Permission.VIEW_CONTENT):
             self.visit.log_view(subject=record.subject_id, records=[record.id])
             readings = [reading.of(each) for each in contents.open_versions(versions)]
-        derived = Source.objects.filter(source_id=record.id).values("record")
         trail = Event.objects.filter(Event.naming(record.id))
         return {
             "title": kind_name(record.kind),
@@ -48,8 +42,8 @@ class RecordPage(Page):
             "versions": versions,
             "readings": list(zip(versions, readings, strict=True)),
             "item": Item.objects.filter(record=record).first(),
-            "sources": self._sources(record),
-            "derived": Record.objects.filter(id__in=derived).order_by("created_at")[:MOST_LINKS],
+            **self._neighbours(record),
+            "by_staff": corrections.STAFF,
             "reads": paging.page(self.request, record.reads.all(), "-last_at", size=10, parameter="reads"),
             "trail": paging.page(self.request, trail, "-id", size=10, parameter="trail"),
             "links": extensions.actions(self.visit, record),
@@ -59,7 +53,15 @@ class RecordPage(Page):
     def crumbs(self) -> list[Link]:
         return [subject_crumb(self.visit, self.record)]
 
-    def _sources(self, record: Record) -> list[tuple[Source, bool]]:
+    def _neighbours(self, record: Record) -> dict[str, Any]:
+        """What it came from and what it led to, opened together."""
         edges = list(record.sources.distinct("source_id")[:MOST_LINKS])
-        stored = Record.objects.in_bulk([edge.source_id for edge in edges])
-        return [(edge, edge.source_id in stored) for edge in edges]
+        sources = Record.objects.in_bulk([edge.source_id for edge in edges])
+        followers = Source.objects.filter(source_id=record.id).values("record")
+        derived = list(Record.objects.filter(id__in=followers).order_by("created_at")[:MOST_LINKS])
+        rows = listing.rows(self.visit, dict.fromkeys([*sources.values(), *derived]))
+        return {
+            "sources": [row for row in rows if row.record.id in sources],
+            "gone": [edge.source_kind for edge in edges if edge.source_id not in sources],
+            "derived": [row for row in rows if row.record in derived],
+        }

@@ -11,15 +11,12 @@ from django.urls import reverse
 
 from apps.console import extensions
 from apps.console.extensions import Link
-from apps.console.names import short
-from apps.console.pages import FormPage
 from apps.console.permissions import Permission
-from apps.console.records import marking
+from apps.console.records import listing, marking
+from apps.console.records.base import OfRecord
 from apps.console.records.listing import LABELS
-from apps.console.records.record import subject_crumb
 from apps.console.sites import site
 from apps.console.visits import Visit
-from apps.console.wording import kind_name
 from apps.core.errors import Invalid
 from apps.oversight import phrases
 from apps.oversight.phrases import Phrases, Reason
@@ -66,16 +63,11 @@ class RedactionForm(forms.Form):
 
 
 @site.page("records/<uuid:record_id>/redact/", name="redact")
-class Redact(FormPage):
+class Redact(OfRecord):
     permission = Permission.REDACT
     title = "Redact"
-    parent = "people"
     template_name = "console/records/redact.html"
     form_class = RedactionForm
-
-    @cached_property
-    def record(self) -> Record:
-        return self.find(Record.objects.all(), "record_id")
 
     @cached_property
     def texts(self) -> list[Text]:
@@ -107,13 +99,6 @@ class Redact(FormPage):
         ]
         return {"record": self.record, "passages": shown[:MOST_PASSAGES], "more": len(shown[MOST_PASSAGES:])}
 
-    def crumbs(self) -> list[Link]:
-        label = f"{kind_name(self.record.kind)} {short(self.record.id)}"
-        return [subject_crumb(self.visit, self.record), Link(label, self.cancel_url())]
-
-    def cancel_url(self) -> str:
-        return reverse("console:record", args=[self.record.id])
-
     def act(self, data: dict[str, Any]) -> HttpResponse:
         step = self.request.POST.get("step")
         if step == "back":
@@ -141,6 +126,7 @@ class Redact(FormPage):
         changes = [(each, _changes(texts[each.id], chosen)) for each in examined]
         if affected := [each.id for each, found in changes if found]:
             self.visit.log_view(records=affected)
+        others = [each for each, found in changes if not found and each.kind != "checkpoint"]
         kept = Record.objects.filter(holds.held() | holds.under_minimum(), id=self.record.id)
         self.template_name = "console/records/redact_preview.html"
         return self.render(
@@ -148,7 +134,7 @@ class Redact(FormPage):
             reason=reason,
             changes=_changes(self.texts, chosen),
             copies=[(each, found) for each, found in changes if found],
-            others=[each for each, found in changes if not found and each.kind != "checkpoint"],
+            others=listing.rows(self.visit, others),
             unexamined=len(copies) > MOST_COPIES,
             most_copies=MOST_COPIES,
             waits=kept.exists(),

@@ -1,25 +1,27 @@
 """A fact that the person disputes: restricting it, correcting it, and lifting the restriction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, Q
 from django.http import HttpResponse
 from django.urls import reverse
 
 from apps.console import extensions, paging
 from apps.console.extensions import Group, Link, Nav, Section
-from apps.console.names import short
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
+from apps.console.records import listing
+from apps.console.records.base import OfRecord
 from apps.console.sites import site
 from apps.console.visits import Visit
-from apps.console.wording import kind_name
 from apps.memories import corrections, documents
 from apps.privacy import restriction
+from apps.privacy.models import Request, Restriction
 from apps.records import contents, lineage
 from apps.records.models import Hidden, Record, Subject
 
@@ -27,28 +29,14 @@ from apps.records.models import Hidden, Record, Subject
 MOST_LINKS = 50
 
 
-class OfRecord(FormPage):
-    permission = Permission.REVIEW
-    parent = "people"
-
-    @cached_property
-    def record(self) -> Record:
-        return self.find(Record.objects.all(), "record_id")
-
-    def crumbs(self) -> list[Link]:
-        return [Link(f"{kind_name(self.record.kind)} {short(self.record.id)}", self.cancel_url())]
-
-    def cancel_url(self) -> str:
-        return reverse("console:record", args=[self.record.id])
-
-
 @site.page("records/<uuid:record_id>/restrict/", name="record-restrict")
 class Restrict(OfRecord):
+    permission = Permission.REVIEW
     title = submit_label = "Restrict this record"
 
     def consequences(self) -> Sequence[str]:
         return [
-            "Agents lose it at once, on every route. It does not expire until the restriction is lifted.",
+            "Agents lose it at once. It does not expire until the restriction is lifted.",
             f"Derived records, which are restricted too: {len(lineage.descendants([self.record.id]))}.",
         ]
 
@@ -70,6 +58,7 @@ class CorrectionForm(forms.Form):
 
 @site.page("records/<uuid:record_id>/correct/", name="record-correct")
 class Correct(OfRecord):
+    permission = Permission.REVIEW
     title = "Correct this memory"
     template_name = "console/requests/correct.html"
     form_class = CorrectionForm
@@ -80,6 +69,9 @@ class Correct(OfRecord):
         memory = self.find(Record.objects.filter(kind=documents.KIND), "record_id")
         self.visit.log_view(subject=memory.subject_id, records=[memory.id])
         return str(contents.open_current([memory])[0].document["content"])
+
+    def context(self) -> dict[str, Any]:
+        return {"before": self.before}
 
     def form_options(self) -> dict[str, Any]:
         return {"initial": {"content": self.before, "expected_version": self.record.version}}
@@ -95,6 +87,27 @@ class Correct(OfRecord):
         return self.done("The memory is corrected.", self.cancel_url())
 
 
+@dataclass(frozen=True, repr=False)
+class Covered:
+    restriction: Restriction
+    #: The contested record, if the restriction is not of a whole person.
+    row: listing.Row | None = None
+
+    @property
+    def derived(self) -> int:
+        return len(self.restriction.records) - (not self.restriction.subjects)
+
+
+def _covered(visit: Visit, listed: Collection[Restriction]) -> list[Covered]:
+    contested = {each.id: each.records[0] for each in listed if not each.subjects}
+    rows = {
+        row.record.id: row for row in listing.rows(visit, Record.objects.filter(id__in=contested.values()))
+    }
+    people = [subject for each in listed for subject in each.subjects]
+    visit.names.load([*people, *(row.record.subject_id for row in rows.values())])
+    return [Covered(each, rows.get(contested[each.id]) if each.id in contested else None) for each in listed]
+
+
 @site.page("restrictions/", name="restrictions")
 class Restrictions(Page):
     permission = Permission.VIEW_REQUESTS
@@ -104,11 +117,8 @@ class Restrictions(Page):
     template_name = "console/requests/restrictions.html"
 
     def context(self) -> dict[str, Any]:
-        owner = Subquery(Record.objects.filter(id=OuterRef("records__0")).values("subject"))
-        listed: QuerySet[Any] = restriction.in_force().annotate(owner=owner)
-        page = paging.page(self.request, listed, "-placed_at")
-        self.visit.names.load(subject for each in page for subject in each.subjects or [each.owner])
-        return {"restrictions": page}
+        page = paging.page(self.request, restriction.in_force(), "-placed_at")
+        return {"page": page, "restrictions": _covered(self.visit, page.items)}
 
 
 @site.page("restrictions/<uuid:restriction_id>/lift/", name="restriction-lift")
@@ -116,12 +126,15 @@ class Lift(FormPage):
     permission = Permission.HANDLE_REQUESTS
     parent = "restrictions"
     title = submit_label = "Lift the restriction"
+    template_name = "console/requests/lift.html"
+
+    def context(self) -> dict[str, Any]:
+        return {"covered": _covered(self.visit, [self.find(restriction.in_force(), "restriction_id")])[0]}
 
     def consequences(self) -> Sequence[str]:
-        self.find(restriction.in_force(), "restriction_id")
         return [
             "Tell the person first. Agents get the data back, with what was derived from it.",
-            "Whatever passed its expiry meanwhile is destroyed by the next sweep.",
+            "Whatever passed its expiry meanwhile is then destroyed.",
         ]
 
     def cancel_url(self) -> str:
@@ -152,17 +165,23 @@ def correct(visit: Visit, record: Record) -> Link | None:
 
 @extensions.section(Record, Permission.VIEW_REQUESTS, order=10)
 def restrictions_on_record(visit: Visit, record: Record) -> Section | None:
-    return _section(Q(records__contains=[record.id]) | Q(subjects__contains=[record.subject_id]))
+    return _section(visit, Q(records__contains=[record.id]) | Q(subjects__contains=[record.subject_id]))
 
 
 @extensions.section(Subject, Permission.VIEW_REQUESTS, order=10)
 def restrictions_on_subject(visit: Visit, subject: Subject) -> Section | None:
-    return _section(Q(subjects__contains=[subject.id]))
+    return _section(visit, Q(subjects__contains=[subject.id]))
 
 
-def _section(covers: Q) -> Section | None:
-    if found := restriction.in_force().filter(covers):
-        return Section("Restrictions", "console/requests/restriction_table.html", {"restrictions": found})
+@extensions.section(Request, Permission.VIEW_REQUESTS, order=10)
+def restrictions_of_request(visit: Visit, request: Request) -> Section | None:
+    return _section(visit, Q(request_id=request.id))
+
+
+def _section(visit: Visit, covers: Q) -> Section | None:
+    if found := list(restriction.in_force().filter(covers)):
+        context = {"page": found, "restrictions": _covered(visit, found)}
+        return Section("Restrictions", "console/requests/restriction_table.html", context)
     return None
 
 
@@ -179,7 +198,7 @@ def correction(visit: Visit, record: Record) -> Section | None:
     context = {
         "before": before,
         "after": after,
-        "flagged": derived[:MOST_LINKS],
+        "flagged": listing.rows(visit, derived[:MOST_LINKS]),
         "flagged_count": derived.count(),
     }
     return Section("Correction by staff", "console/requests/correction.html", context)

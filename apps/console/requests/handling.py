@@ -1,12 +1,13 @@
 """One request's page, and the steps that staff take on it."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseRedirect
-from django.utils import timezone
+from django.utils import dateformat, timezone
 
 from apps.console import extensions
 from apps.console.extensions import Link
@@ -24,7 +25,6 @@ from apps.privacy import (
     previews,
     processing,
     requests,
-    restriction,
 )
 from apps.privacy.models import EXPORTING, UNAPPROVED, Ground, Regime, State, Type
 from apps.tenants.context import current_tenant
@@ -57,7 +57,6 @@ class RequestPage(OfRequest):
             "undecided": matches.undecided(case).count(),
             "reviewable": matches.reviewable(case).exists(),
             "certificates": case.certificates.order_by("number"),
-            "restrictions": restriction.in_force().filter(request_id=case.id),
             "has_export": case.type in EXPORTING and case.state in (State.AWAITING_APPROVAL, State.COMPLETED),
             "needs_another": case.submitted_by == self.visit.actor and current_tenant().second_approver,
             "unapproved": case.state in UNAPPROVED,
@@ -167,6 +166,14 @@ class Extend(OfRequest, FormPage):
     title = submit_label = "Extend the deadline"
     intro = "A request can be extended once. The person must be told why by the original deadline."
     form_class = ReasonForm
+
+    def consequences(self) -> Sequence[str]:
+        extended = copy(self.case)
+        extended.extended_at = timezone.now()
+        now, then = (
+            dateformat.format(each, "j M Y") for each in (self.case.due_on, deadlines.due_on(extended))
+        )
+        return [f"The deadline moves from {now} to {then}."] if now != then else []
 
     def act(self, data: dict[str, Any]) -> HttpResponse:
         requests.extend(actor=self.visit.actor, request=self.case, reason=data["reason"])

@@ -22,9 +22,10 @@ from apps.vault.identifiers import Identifier, Kind
 
 
 class Identifiers(forms.CharField):
-    def __init__(self, kind: Kind, label: str, help_text: str = "One on each line.") -> None:
+    def __init__(self, kind: Kind, label: str, help_text: str) -> None:
+        lines = forms.Textarea({"rows": 2})
         # A user id is matched exactly, spaces included.
-        super().__init__(label=label, help_text=help_text, required=False, strip=False, widget=forms.Textarea)
+        super().__init__(label=label, help_text=help_text, required=False, strip=False, widget=lines)
         self.kind = kind
 
     def clean(self, value: Any) -> list[Identifier]:
@@ -69,7 +70,7 @@ class NewRequest(FormPage):
     permission = Permission.HANDLE_REQUESTS
     parent = "requests"
     title = "New privacy request"
-    intro = "Nothing is erased or released until someone approves the preview."
+    intro = "Give at least one way to recognise the person. Nothing is erased or released before an approval."
     form_class = IntakeForm
     submit_label = "File the request"
 
@@ -87,7 +88,7 @@ class NewRequest(FormPage):
             verified_at=data["verified_at"] and deadlines.start_of(data["verified_at"]),
             details=data["details"],
         )
-        return self.done(f"The request is filed, and is due on {case.due_on:%d %b %Y}.", url_of(case))
+        return self.done(f"The request is filed, and is due on {case.due_on:%-d %b %Y}.", url_of(case))
 
 
 @site.page("requests/new/<uuid:subject_id>/", name="request-new-for")

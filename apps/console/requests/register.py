@@ -61,7 +61,7 @@ def requests_due(visit: Visit) -> Card:
     return Card(
         "Open requests",
         unanswered.count(),
-        f"{soon} due within {days} days.",
+        f"{soon or 'None'} due within {days} days.",
         url,
         "warning" if soon else "neutral",
     )

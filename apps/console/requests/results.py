@@ -18,8 +18,6 @@ from apps.privacy import certificates, export_files, exports
 from apps.privacy.models import Approval, State
 from apps.vault import signing
 
-_IDS = ("parent", "derived_from")
-
 
 def attachment(name: str, content: str | Document) -> HttpResponse:
     if isinstance(content, str):
@@ -57,6 +55,7 @@ class CertificatePage(OfRequest):
             "case": self.case,
             "statement": statement,
             "signature": signed["signature"],
+            "all_searched": not any(statement["not_searched"].values()),
             "public_key": signing.current_key(),
             "approval": Approval(statement["approval"]["how"]).label,
             "counts": [
@@ -72,11 +71,6 @@ class CertificateFile(CertificatePage):
         return attachment(f"certificate-{self.case.id}-{kwargs['number']}.json", self.signed())
 
 
-def _readable(version: Document) -> list[tuple[str, str]]:
-    """Without the ids of other records, in which there is nothing to read or to black out."""
-    return export_files.readable({name: value for name, value in version.items() if name not in _IDS})
-
-
 class BlackOutForm(forms.Form):
     text = forms.CharField(
         label="Text to black out",
@@ -88,6 +82,7 @@ class BlackOutForm(forms.Form):
 @site.page("requests/<uuid:request_id>/export/", name="request-export")
 class ExportReview(OfRequest, FormPage):
     title = "Review the export"
+    intro = "This is what the person will get. Black out whatever concerns other people."
     template_name = "console/requests/export.html"
     form_class = BlackOutForm
     submit_label = "Black out"
@@ -95,7 +90,9 @@ class ExportReview(OfRequest, FormPage):
     def context(self) -> dict[str, Any]:
         page = paging.page(self.request, exports.items(self.case), "created_at")
         self.log_view(item.original for item in page)
-        rows = [(each.row, list(map(_readable, each.value))) for each in exports.copies.open(page)]
+        rows = [
+            (each.row, list(map(export_files.readable, each.value))) for each in exports.copies.open(page)
+        ]
         return {"page": page, "rows": rows, "editable": self.case.state == State.AWAITING_APPROVAL}
 
     def act(self, data: dict[str, Any]) -> HttpResponse:

@@ -16,9 +16,12 @@ from apps.console.extensions import Card, Group, Link, Nav, Section
 from apps.console.names import short
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
+from apps.console.records import listing
+from apps.console.records.base import OfRecord
 from apps.console.sites import site
 from apps.console.visits import Visit
 from apps.core.encoding import Document
+from apps.privacy import exports
 from apps.records import holds
 from apps.records.models import HeldRecord, Hold, Record, Run, Subject
 
@@ -28,6 +31,12 @@ class Shown:
     hold: Hold
     #: Empty for a role that may not see content.
     notes: Document
+
+    @property
+    def title(self) -> str:
+        if self.hold.placed_by == exports.ACTOR:
+            return "While a request's export was copied"
+        return self.notes.get("matter") or f"Hold {short(self.hold.id)}"
 
     @property
     def review_due(self) -> bool:
@@ -78,15 +87,17 @@ class HoldPage(Page):
         hold = self.find(Hold.objects.all(), "hold_id")
         release = Link("Release", reverse("console:hold_release", args=[hold.id]), danger=True)
         may_release = hold.released_at is None and self.visit.may(Permission.MANAGE_HOLDS)
+        records = paging.page(self.request, holds.covered_by(hold), "-created_at")
         return {
             "shown": _shown(self.visit, [hold])[0],
-            "records": paging.page(self.request, holds.covered_by(hold), "-created_at"),
+            "records": records,
+            "rows": listing.rows(self.visit, records, subject=hold.subject_id),
             "links": [release] if may_release else [],
         }
 
 
 class ReasonForm(forms.Form):
-    reason = forms.CharField(max_length=4000, widget=forms.Textarea({"rows": 3}))
+    reason = forms.CharField(max_length=4000, widget=forms.Textarea)
 
 
 class HoldForm(ReasonForm):
@@ -148,22 +159,20 @@ class PlaceOnRun(Place):
         return {"run": self.find(Run.objects.all(), "run_id").id}
 
     def covers(self) -> str:
-        return "The hold covers every record that this run has written, or writes later."
+        name = self.visit.names.run(self.kwargs["run_id"])
+        return f"The hold covers every record that the run “{name}” has written, or writes later."
 
     def cancel_url(self) -> str:
         return reverse("console:run", args=[self.kwargs["run_id"]])
 
 
 @site.page("records/<uuid:record_id>/hold/", name="hold_record")
-class PlaceOnRecord(Place):
+class PlaceOnRecord(OfRecord, Place):
     def scope(self) -> dict[str, Any]:
-        return {"records": [self.find(Record.objects.all(), "record_id").id]}
+        return {"records": [self.record.id]}
 
     def covers(self) -> str:
         return "The hold covers this record, with all of its versions."
-
-    def cancel_url(self) -> str:
-        return reverse("console:record", args=[self.kwargs["record_id"]])
 
 
 @site.page("holds/<uuid:hold_id>/release/", name="hold_release")
@@ -180,7 +189,7 @@ class Release(FormPage):
         return {}
 
     def crumbs(self) -> list[Link]:
-        return [Link(f"Hold {short(self.kwargs['hold_id'])}", self.cancel_url())]
+        return [Link(_shown(self.visit, [self.hold])[0].title, self.cancel_url())]
 
     def consequences(self) -> list[str]:
         waiting = holds.covered_by(self.hold).filter(expires_at__lte=timezone.now()).count()
@@ -238,4 +247,4 @@ def holds_on_run(visit: Visit, run: Run) -> Section | None:
 def due_for_review(visit: Visit) -> Card | None:
     count = _in_force().filter(review_on__lte=timezone.localdate()).count()
     url = reverse("console:holds")
-    return Card("Legal holds", count, "have reached their review date.", url, "warning") if count else None
+    return Card("Legal holds", count, "Their review date has come.", url, "warning") if count else None

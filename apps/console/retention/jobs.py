@@ -1,5 +1,6 @@
 """The health of the background jobs."""
 
+import re
 from typing import Any
 
 from django.urls import reverse
@@ -15,13 +16,23 @@ from apps.jobs.models import Job
 from apps.retention import health, periods
 
 MOST_NAMED = 3
+_PLURAL = r"(?<=[^s])s\b"
+
+
+def _in_words(counts: dict[str, int]) -> str:
+    """Each name is a participle, or begins with a plural."""
+    said = (
+        f"{n:,} {re.sub(_PLURAL, '', what, count=1) if n == 1 else what}"
+        for what, n in sorted(counts.items())
+    )
+    return "; ".join(said)
 
 
 @site.page("jobs/", name="jobs")
 class Jobs(Page):
     permission = Permission.VIEW_JOBS
     title = "Jobs"
-    intro = "A backlog is counted now, from the records, so it is right even while no job runs."
+    intro = "Work that the platform does by itself. If a job stays overdue or failing, tell the operator."
     nav = Nav(Group.RETENTION, 40)
     template_name = "console/retention/jobs.html"
 
@@ -33,7 +44,7 @@ class Jobs(Page):
             "jobs": [(each, periods.spoken(each.every), each.backlog()) for each in report],
             "failing": [(job, registry.title_of(job.name)) for job in failing],
             "page": history,
-            "history": [(job, registry.title_of(job.name), sorted(job.counts.items())) for job in history],
+            "history": [(job, registry.title_of(job.name), _in_words(job.counts)) for job in history],
         }
 
 

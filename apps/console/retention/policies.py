@@ -36,7 +36,8 @@ class Policies(Page):
     permission = Permission.VIEW_POLICIES
     title = "Policies"
     intro = (
-        "How long records live, when they are reviewed and where they lie. A category inherits from its kind."
+        "How long to keep memories, sessions (conversations) and checkpoints (an agent's saved progress). "
+        "A category follows the policy of its kind, except where it sets a rule of its own."
     )
     nav = Nav(Group.RETENTION, 10)
     template_name = "console/retention/policies.html"

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from apps.core.errors import Invalid
-from apps.records.policies import ON, PERIODS, Rules, Settings
+from apps.records.policies import ON, PERIODS, Action, Rules, Settings
 from apps.retention import descriptions, periods, policy_changes
 from apps.retention.policy_changes import Draft, Wording
 
@@ -15,12 +15,17 @@ HELP = {
     "expire_after": "Counted from the last write or confirmation. An agent can ask for less, never for more.",
     "keep_for": "Until then a deletion or an expiry only hides a record. Write never for no minimum.",
     "review_after": "A memory that nobody has written or confirmed for this long enters the review queue.",
-    "dispose_after": "What happens to a memory that nobody reviews. Write never to leave it in the queue.",
-    "warm_after": "Unused for this long, a record leaves the cache.",
-    "cold_after": "Unused for this long, it moves to cold storage. A search by query then skips it.",
+    "dispose_after": "A memory that waits this long for review is destroyed. Write never to keep it.",
+    "warm_after": "Unused for this long, a record counts as idle, and is a little slower to read.",
+    "cold_after": "Unused for this long, it is archived. An agent's search by query then skips it.",
     "checkpoints_to_keep": "For each run or thread. A number, or the word all.",
 }
-
+ACTIONS = {
+    Action.FLAG: "Flag for review",
+    Action.MASK: "Mask before storing",
+    Action.QUARANTINE: "Hide until staff release it",
+    Action.REFUSE: "Refuse to store it",
+}
 
 _IN_WORDS = re.compile(r"([0-9]{1,3}(?:,[0-9]{3}){1,3}|[0-9]{1,12}) *([a-z]+?)s?")
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
@@ -68,9 +73,9 @@ class PolicyForm(forms.Form):
     def _field(self, name: str, inherited: str) -> forms.Field:
         label = descriptions.TITLES[name]
         if name.startswith(ON):
-            actions = [(each.value, each.capitalize()) for each in policy_changes.actions_of(self.start.kind)]
-            choices = [("", f"As inherited: {inherited}"), *actions]
-            return forms.ChoiceField(label=f"{label}, when found in a write", required=False, choices=choices)
+            actions = [(each.value, ACTIONS[each]) for each in policy_changes.actions_of(self.start.kind)]
+            choices = [("", f"Default: {ACTIONS[Action(inherited)].lower()}"), *actions]
+            return forms.ChoiceField(label=f"{label} that an agent writes", required=False, choices=choices)
         help_text = f"{HELP[name]} Left blank: {inherited}."
         if name in PERIODS:
             return Period(label=label, required=False, help_text=help_text)

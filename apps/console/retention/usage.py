@@ -6,8 +6,8 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import reverse
 
+from apps.console import wording
 from apps.console.extensions import Group, Link, Nav
-from apps.console.home import charts
 from apps.console.pages import FormPage, Page
 from apps.console.permissions import Permission
 from apps.console.retention.sizes import Size
@@ -23,7 +23,9 @@ LARGEST_SHOWN = 10
 class Usage(Page):
     permission = Permission.VIEW_USAGE
     title = "Usage and quotas"
-    intro = "Warm records lie in the database, hot ones in the cache too, and cold ones in object storage."
+    intro = (
+        "Hot records are in use, warm ones are idle, and cold ones are archived. Policies say when they move."
+    )
     nav = Nav(Group.RETENTION, 50, "Usage")
     template_name = "console/retention/usage.html"
 
@@ -33,7 +35,7 @@ class Usage(Page):
         self.visit.names.load(subject_id for subject_id, _, _ in largest)
         change = Link("Change quotas", reverse("console:quotas"))
         return {
-            "shares": [(charts.KINDS[each.kind], each) for each in shares],
+            "shares": [(wording.RECORDS[each.kind], each) for each in shares],
             "largest": largest,
             "budget": usage.budget(),
             "totals": usage.totals(),

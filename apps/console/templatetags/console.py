@@ -21,7 +21,9 @@ register = template.Library()
 register.filter("short", names.short)
 register.filter(wording.action_name)
 register.filter(wording.code_name)
+register.filter(wording.identifier_name)
 register.filter(wording.kind_name)
+register.filter(wording.tier_name)
 
 
 @register.simple_block_tag
@@ -42,16 +44,19 @@ def panel(content: str, title: str) -> str:
 
 
 @register.inclusion_tag("console/pieces/form.html")
-def form(
-    form: forms.Form, submit: str, *, danger: bool = False, cancel: str = "", url: str = ""
-) -> dict[str, Any]:
-    return {"form": form, "submit": submit, "danger": danger, "cancel": cancel, "url": url}
+def form(form: forms.Form, submit: str, *, danger: bool = False, cancel: str = "") -> dict[str, Any]:
+    return {"form": form, "submit": submit, "danger": danger, "cancel": cancel}
 
 
 @register.inclusion_tag("console/pieces/fields.html")
 def fields(form: forms.Form) -> dict[str, Any]:
     """The errors and fields alone, for a `<form>` of your own."""
     return {"form": form}
+
+
+@register.inclusion_tag("console/pieces/errors.html")
+def errors(messages: Iterable[str]) -> dict[str, Any]:
+    return {"errors": messages}
 
 
 @register.inclusion_tag("console/pieces/button.html")
@@ -82,7 +87,7 @@ def show_section(context: Context, section: Section) -> str:
 @register.simple_tag(takes_context=True)
 def load_subjects(context: Context, rows: Iterable[Any], attribute: str = "subject_id") -> str:
     """Put this before a loop of `subject_link`, which then costs one query and not one a row."""
-    context["visit"].names.load(getattr(row, attribute) for row in rows)
+    context["visit"].names.load(map(attrgetter(attribute), rows))
     return ""
 
 
@@ -130,11 +135,6 @@ def actor_name(context: Context, actor: str) -> str:
 
 
 @register.filter
-def identifier_name(kind: str) -> str:
-    return wording.IDENTIFIERS[kind]
-
-
-@register.filter
 def when(value: datetime | date | str | None) -> str:
     """A time in the tenant's time zone, or a date. A stored document has either as ISO 8601 text."""
     if not value:
@@ -145,6 +145,12 @@ def when(value: datetime | date | str | None) -> str:
         value = timezone.localtime(value)
     shown = dateformat.format(value, "j M Y, H:i" if isinstance(value, datetime) else "j M Y")
     return format_html('<time datetime="{}">{}</time>', value.isoformat(), shown)
+
+
+@register.filter
+def day_in_full(value: str) -> str:
+    """For what the person gets: the day with which an ISO 8601 text begins."""
+    return dateformat.format(date.fromisoformat(value[:10]), "j F Y")
 
 
 @register.filter

@@ -9,6 +9,8 @@ document.getElementById("menu")?.addEventListener("click", ({ currentTarget: men
 const waiting = document.querySelector("[data-refresh]");
 if (waiting) setTimeout(() => location.reload(), 1000 * waiting.dataset.refresh);
 
+document.querySelector("[data-print]")?.addEventListener("click", () => print());
+
 // Selecting text in a [data-pick] element adds it, line by line, to the field that the attribute names.
 document.addEventListener("pointerup", () => {
   const selection = getSelection();
@@ -38,6 +40,7 @@ function fitTables() {
     for (const cell of frame.querySelectorAll("td")) {
       const heading = headings[cell.cellIndex]?.querySelector("span:not(.visually-hidden)");
       if (heading) cell.dataset.heading = heading.textContent;
+      cell.classList.toggle("blank", cell.textContent.trim() === "—");
     }
     frame.classList.add("stacked");
   }
