@@ -11,6 +11,7 @@ from operator import or_
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from apps.access.callers import Caller
@@ -42,10 +43,12 @@ def ripe_blocks(last_seq: int) -> int:
     return max(last_seq - FRESH, 0) // BLOCK
 
 
-def lost_a_source() -> Exists:
+def lost_a_source() -> Q:
     """Matches the records of summaries that must not be served."""
     still_served = visibility.live().filter(id=OuterRef("source_id"))
-    return Exists(Source.objects.filter(~Exists(still_served), record=OuterRef("pk")))
+    lost = Exists(Source.objects.filter(~Exists(still_served), record=OuterRef("pk")))
+    # Coalesce keeps this a subquery. As a join it is cubic while PostgreSQL takes the tables for empty.
+    return Q(Coalesce(lost, False))
 
 
 def of(session: Session) -> QuerySet[Record]:

@@ -7,6 +7,7 @@ import pytest
 from django.db import connections
 
 from apps.audit.actors import COMMAND_LINE
+from apps.conversations import summaries
 from apps.conversations.models import Session, Summary
 from apps.recall import language_model
 from apps.records import changes, holds
@@ -117,6 +118,11 @@ def test_a_summary_is_not_served_once_a_source_has_expired(chat):
     assert "Zanzibar" in summary(chat)
     Record.objects.filter(id=chat.source).update(expires_at="2020-01-01T00:00:00Z")
     assert summary(chat) == ""
+
+
+def test_sources_are_checked_for_each_summary_and_not_by_a_join_that_old_statistics_make_cubic(chat):
+    outer, _, checks = summaries.of(Session.objects.get()).explain().partition("  SubPlan")
+    assert ("records_source" in outer, "records_source" in checks) == (False, True)
 
 
 def test_a_revealed_source_returns_to_the_summary(chat):
