@@ -247,4 +247,6 @@ def holds_on_run(visit: Visit, run: Run) -> Section | None:
 def due_for_review(visit: Visit) -> Card | None:
     count = _in_force().filter(review_on__lte=timezone.localdate()).count()
     url = reverse("console:holds")
-    return Card("Legal holds", count, "Their review date has come.", url, "warning") if count else None
+    return (
+        Card("Legal holds", count, "They have reached their review date.", url, "warning") if count else None
+    )
