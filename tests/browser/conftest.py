@@ -2,11 +2,9 @@
 
 import os
 import shutil
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.conf import settings
 from playwright.sync_api import expect, sync_playwright
 
@@ -60,24 +58,3 @@ def _note(errors, page, message):
     refusal = "status of 4" in message.text and "/admin/" in message.location["url"]
     if message.type == "error" and not refusal:
         errors.append(f"{page.url}: {message.text}")
-
-
-def faults_of(page, *, only_looks=False):
-    """What axe-core finds serious, and a page that is wider than its window."""
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
-    options = {"resultTypes": ["violations"], "preload": False}
-    if only_looks:
-        options["runOnly"] = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
-    found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
-    serious = [each for each in found if each["impact"] in ("serious", "critical")]
-    faults = [f"{page.url}: {each['id']} at {each['nodes'][0]['html'][:150]}" for each in serious]
-    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-        faults.append(f"{page.url}: scrolls sideways")
-    return faults
-
-
-def keep_screenshot(page, name):
-    """For looking at the pages: set TEST_SCREENSHOTS to a folder."""
-    if folder := os.environ.get("TEST_SCREENSHOTS"):
-        page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)

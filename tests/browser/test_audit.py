@@ -7,7 +7,7 @@ from django.utils import timezone
 from apps.evidence import packs
 from apps.vault import signing
 from tests.audit.logs import sign
-from tests.browser.conftest import faults_of, keep_screenshot
+from tests.browser.looking import look
 from tests.operations.support import erase
 from tests.retention.support import policy
 
@@ -24,13 +24,12 @@ def test_an_auditor_looks_around_and_leaves_with_a_pack_that_verifies(browse, st
     sign()
     page = browse(staff("auditor", ends_at=timezone.now() + timedelta(days=2)))
 
-    def look(name):
-        assert faults_of(page) == []
+    def inspect(name):
         assert "zelda" not in page.content().lower()
-        keep_screenshot(page, name)
+        look(page, name)
 
     page.get_by_role("link", name="Audit log").click()
-    look("audit-log")
+    inspect("audit-log")
     page.get_by_label("What").select_option(label="Viewed by staff")
     with page.expect_navigation():
         page.get_by_role("button", name="Filter").click()
@@ -40,12 +39,12 @@ def test_an_auditor_looks_around_and_leaves_with_a_pack_that_verifies(browse, st
     page.get_by_role("link", name="Signatures").click()
     page.get_by_role("button", name="Check the whole log").click()
     page.get_by_text("The audit log is whole").wait_for()
-    look("audit-signatures")
+    inspect("audit-signatures")
     page.get_by_role("link", name="Record of processing").click()
     page.get_by_text("Booking care").wait_for()
-    look("audit-processing")
+    inspect("audit-processing")
     page.get_by_role("link", name="Evidence pack").click()
-    look("audit-pack")
+    inspect("audit-pack")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the pack").click()
     assert packs.verify(download.value.path(), received_earlier).verdict.result == 0

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from apps.access import provisioning
 from apps.access import staff as members
 from apps.audit.actors import COMMAND_LINE
-from tests.browser.conftest import faults_of, keep_screenshot
-from tests.console.test_sign_in import EMAIL, PASSWORD, code_for
+from tests.browser.looking import faults_of, keep_screenshot, look
+from tests.console.signing_in import EMAIL, PASSWORD, code_for
 from tests.console.walking import every_url
 from tests.support.background import work
 from tests.support.planted import plant
@@ -47,8 +47,7 @@ def test_an_officer_finds_a_person_and_redacts_by_selecting_text(browse, staff, 
     page.get_by_role("button", name="Find").click()
     page.get_by_role("link", name="Avoid sweets").click()
     page.get_by_role("link", name="Lineage").click()
-    assert faults_of(page) == []
-    keep_screenshot(page, "flow-lineage")
+    look(page, "flow-lineage")
     page.locator(".graph a", has_text="Diabetes runs").click()
     page.get_by_role("link", name="Redact").click()
     page.locator(".passages p", has_text="Diabetes").dblclick(position={"x": 20, "y": 10})
@@ -58,8 +57,7 @@ def test_an_officer_finds_a_person_and_redacts_by_selecting_text(browse, staff, 
     keep_screenshot(page, "flow-redact")
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_label("Also redact")).to_be_checked()
-    assert faults_of(page) == []
-    keep_screenshot(page, "flow-preview")
+    look(page, "flow-preview")
     page.get_by_role("button", name="Redact for good").click()
     expect(page.get_by_text("Redacted 2 records.")).to_be_visible()
     assert agent.recall() == [
@@ -82,8 +80,7 @@ def test_a_newcomer_chooses_a_password_and_sets_up_an_app_on_a_phone(browse):
 
     def submit(step, **values):
         page.locator(f"[name={next(iter(values))}]").wait_for()
-        assert faults_of(page) == []
-        keep_screenshot(page, f"flow-{step}")
+        look(page, f"flow-{step}")
         for name, value in values.items():
             page.locator(f"[name={name}]").fill(value)
         page.locator("button.primary").click()

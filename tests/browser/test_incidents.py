@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.conftest import faults_of, keep_screenshot
+from tests.browser.looking import keep_screenshot, look
 from tests.incidents.steps import GOOD, POISON, follower
 
 
@@ -16,8 +16,7 @@ def test_an_officer_quarantines_a_poisoned_run_and_rolls_it_back(browse, staff, 
     page.get_by_role("button", name="Quarantine all of it").click()
     page.get_by_role("link", name="Roll back").click()
     expect(page.get_by_text(POISON)).to_be_visible()
-    keep_screenshot(page, "rollback-preview")
-    assert faults_of(page) == []
+    look(page, "rollback-preview")
     page.get_by_role("button", name="Roll back").click()
     expect(page.get_by_text("1 restored, 1 withdrawn")).to_be_visible()
     keep_screenshot(page, "rolled-back")

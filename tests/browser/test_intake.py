@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from apps.privacy.models import Request
-from tests.browser.conftest import faults_of, keep_screenshot
+from tests.browser.looking import look
 
 LIST = """Anfragen im April
 Art;Kontakt;Telefon;Eingang
@@ -23,8 +23,7 @@ def test_an_officer_maps_previews_and_imports_a_list(browse, staff):
     page.get_by_label("How identity was checked, where").fill("Signed in")
     page.get_by_role("button", name="Update the preview").click()
     expect(page.get_by_text("1 new + 1 duplicate + 1 error = 3")).to_be_visible()
-    keep_screenshot(page, "import-preview")
-    assert faults_of(page) == []
+    look(page, "import-preview")
     page.get_by_role("button", name="Import 1 request").click()
     expect(page.get_by_text("Requests filed: 1")).to_be_visible()
     assert str(Request.objects.get().received_at.date()) == "2025-04-03"

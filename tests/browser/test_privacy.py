@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.conftest import faults_of, keep_screenshot
+from tests.browser.looking import look
 from tests.privacy.desk import hold, identify, release
 from tests.support.background import work
 
@@ -40,8 +40,7 @@ def test_two_officers_erase_a_person_with_two_addresses_mentions_and_a_hold(brow
     page.get_by_role("link", name="Certificate 1").click()
     expect(page.get_by_role("heading", name="Partly erased")).to_be_visible()
     expect(page.get_by_text("1 · Under a legal hold")).to_be_visible()
-    assert faults_of(page) == []
-    keep_screenshot(page, "flow-certificate")
+    look(page, "flow-certificate")
     assert agent.recall(subject="bob", include_shared=True) == [
         f"Lunch with {'█' * 10}",
         f"Copy to {'█' * 15}",

@@ -3,14 +3,9 @@
 from playwright.sync_api import expect
 
 from apps.records.models import Record
-from tests.browser.conftest import faults_of, keep_screenshot
+from tests.browser.looking import look
 from tests.retention.support import converse, transcript
 from tests.support.background import run_pass
-
-
-def look(page, name):
-    keep_screenshot(page, f"retention-{name}")
-    assert faults_of(page) == []
 
 
 def go(page, entry):
@@ -31,35 +26,35 @@ def test_staff_shorten_retention_place_a_hold_and_clear_the_queue(browse, staff,
     for label, text in {"Matter": "Ada v Acme", "Owner": "Counsel", "Reason": "A disputed charge."}.items():
         page.get_by_label(label).fill(text)
     page.get_by_role("button", name="Place the hold").click()
-    look(page, "hold")
+    look(page, "retention-hold")
 
     go(page, "Policies")
-    look(page, "policies")
+    look(page, "retention-policies")
     page.get_by_role("link", name="Change Sessions").click()
     page.get_by_label("Expire after").fill("90d")
     page.get_by_label("Expire after").press("Enter")
     expect(page.get_by_text("2 become due at once; 1 held; 0 under a minimum period")).to_be_visible()
-    look(page, "simulation")
+    look(page, "retention-simulation")
     page.get_by_role("button", name="Ask a second person").click()
     expect(page.get_by_role("button", name="Approve and apply")).to_have_count(0)
 
     go(second, "Policies")
     second.get_by_role("link", name="Sessions", exact=True).click()
-    look(second, "proposal")
+    look(second, "retention-proposal")
     second.get_by_role("button", name="Approve and apply").click()
     expect(second.get_by_text("The policy is in force.")).to_be_visible()
     assert transcript(agent, bob) == ["Me again."]
     page.goto(f"/admin/records/{held['id']}/")
     expect(page.get_by_text("A legal hold keeps it until it is released.")).to_be_visible()
-    look(page, "fate")
+    look(page, "retention-fate")
 
     go(page, "Review queue")
-    look(page, "review")
+    look(page, "retention-review")
     page.get_by_role("row", name="window seats").get_by_role("button", name="Confirm").click()
     expect(page.get_by_text("Confirmed: 1.")).to_be_visible()
     page.get_by_label("Tick all on this page").check()
     page.get_by_role("button", name="Dispose of ticked").click()
-    look(page, "dispose")
+    look(page, "retention-dispose")
     page.get_by_role("button", name="Dispose", exact=True).click()
     expect(page.get_by_text("Nothing waits for review.")).to_be_visible()
 
@@ -69,5 +64,5 @@ def test_staff_shorten_retention_place_a_hold_and_clear_the_queue(browse, staff,
     run_pass("expiry")
     page.reload()
     expect(page.get_by_text("2 destroyed; 3 held")).to_be_visible()
-    look(page, "jobs")
+    look(page, "retention-jobs")
     assert (agent.recall(), Record.objects.count()) == (["Prefers window seats."], 5)

@@ -6,16 +6,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from apps.access import provisioning
-from apps.access.models import User
-from apps.audit import actors, events
+from apps.audit import events
 from apps.audit.models import Event
 from apps.evidence import packs
-from apps.tenants.models import Tenant
 from apps.vault import signing
 from tests.audit.logs import sign, tamper
 from tests.retention.support import policy
-from tests.support.staff import Staff
 
 
 def exported(member, **query):
@@ -110,15 +106,6 @@ def test_the_downloaded_pack_verifies_with_the_key_that_the_page_shows(staff, tm
     (tmp_path / "pack.zip").write_bytes(auditor.post("evidence-pack").getvalue())
     assert packs.verify(tmp_path / "pack.zip", signing.current_key()).verdict.result == 0
     assert Event.objects.filter(action="evidence.exported", actor=auditor.actor).exists()
-
-
-def test_the_operator_removes_a_tenant_by_typing_its_name(tenant):
-    leaver = provisioning.create_tenant(actor=actors.COMMAND_LINE, slug="leaver")
-    operator = Staff(User.objects.create(email="operator@staff.example", is_operator=True), "localhost")
-    page = f"/admin/tenants/{leaver.id}/remove/"
-    assert "not its short name" in operator.submit(page, slug="acme", status=400)
-    assert "Removed leaver." in operator.submit(page, slug="leaver")
-    assert not Tenant.objects.filter(slug="leaver").exists()
 
 
 def test_a_policy_event_names_its_category_and_periods(staff):

@@ -32,11 +32,8 @@ def visit(member, url, method="get"):
     last = Event.objects.latest("id").id
     response = getattr(member.client, method)(url)
     body = body_of(response)
-    return (
-        response,
-        body,
-        set(Event.objects.filter(id__gt=last, actor=member.actor).values_list("action", flat=True)),
-    )
+    logged = Event.objects.filter(id__gt=last, actor=member.actor)
+    return response, body, set(logged.values_list("action", flat=True))
 
 
 def faults_in(response, body):
@@ -67,9 +64,8 @@ def test_each_role_gets_its_pages_and_no_others_with_text_as_text_and_every_view
             found = list(faults_in(response, body))
             if page_of(url).permission not in OF_ROLE[role]:
                 posted, _, logged_for_post = visit(member, url, "post")
-                if {response.status_code, posted.status_code} != {
-                    403
-                } or "refused" not in logged & logged_for_post:
+                refused = response.status_code == posted.status_code == 403
+                if not refused or "refused" not in logged & logged_for_post:
                     found.append("is not refused and logged")
             if response.status_code >= 500:
                 found.append("fails")

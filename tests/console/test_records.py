@@ -1,15 +1,5 @@
-import re
-
 from apps.audit.models import Event
-from apps.oversight import figures
-from apps.oversight.models import Day
-from tests.support.background import run_pass
-
-
-def converse(agent, *items, subject="ada", name="support chat"):
-    session = agent.post("sessions", {"subject": subject, "name": name})["id"]
-    written = agent.post(f"sessions/{session}/items", {"items": list(items)})["items"]
-    return session, [each["id"] for each in written]
+from tests.console.talking import converse
 
 
 def test_a_persons_memories_are_listed_with_the_run_that_wrote_each(agent, staff):
@@ -128,33 +118,3 @@ def test_a_flag_is_accepted_only_for_the_version_that_was_seen(agent, staff):
     shown = reviewer.submit("accept-flags", records=[f"{seen['id']}:1", f"{changed['id']}:1"])
     assert "Accepted 1 of 2" in shown and "eve@" in shown and "ada@" not in shown
     assert "Tick the records" in reviewer.submit("accept-flags", records=["nonsense"])
-
-
-def test_home_charts_what_was_written_read_and_deleted(agent, staff, later):
-    old = agent.remember("Likes tea.")
-    later(days=10)
-    converse(agent, {"role": "user", "content": "Hello"}, {"role": "user", "content": "Anyone?"})
-    run_pass(figures.JOB)
-    agent.search("tea")
-    agent.delete(f"memories/{old['id']}")
-    assert "Under a week 2 1 to 4 weeks 1" in bars(staff("auditor"))
-    run_pass(figures.JOB)
-    days = Day.objects.order_by("day").values_list("written", "read", "destroyed")
-    assert [day for day in days if any(day)] == [(1, 0, 0), (2, 1, 1)]
-    assert "Records in the last 11 days" in staff("auditor").read("index")
-
-
-def test_home_charts_a_week_by_weekday_on_the_first_day_and_nothing_before(agent, staff):
-    auditor = staff("auditor")
-    run_pass(figures.JOB)
-    assert "No agent has stored anything yet" in auditor.read("index")
-    agent.remember("Likes tea.")
-    run_pass(figures.JOB)
-    assert re.search(
-        r"last 7 days Written 1 (\w{3} 0 ){6}\w{3} 1 Read",
-        re.sub(r"\d+ \w+: \d+ ", "", auditor.read("index")),
-    )
-
-
-def bars(member):
-    return " ".join(f"{bar.label} {bar.total}" for bar in member.get("index").context_data["ages"])

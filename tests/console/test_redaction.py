@@ -5,7 +5,7 @@ from uuid import UUID
 from apps.audit.actors import COMMAND_LINE
 from apps.audit.models import Event
 from apps.records import holds
-from tests.console.test_records import converse
+from tests.console.talking import converse
 from tests.support.inspection import opened_versions
 
 

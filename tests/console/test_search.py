@@ -2,7 +2,7 @@ from apps.jobs import running
 from apps.jobs.models import Job
 from apps.oversight.models import Hit, Search
 from apps.records.models import Version
-from tests.console.test_records import converse
+from tests.console.talking import converse
 from tests.retention.support import pack_files, policy
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot

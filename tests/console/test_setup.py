@@ -1,11 +1,10 @@
-from apps.access.models import ApiKey, Membership, User
+from apps.access.models import ApiKey, Membership
 from apps.audit.models import Event
-from apps.retention import usage
-from apps.tenants.context import entered, tenant_named
-from tests.console.test_sign_in import sign_in
+from apps.tenants.context import tenant_named
+from tests.console.signing_in import sign_in
 from tests.support.agents import Agent
 from tests.support.databases import Snapshot
-from tests.support.staff import Staff, secret_in
+from tests.support.staff import secret_in
 
 
 def membership(member):
@@ -76,32 +75,3 @@ def test_the_organisations_name_heads_its_pages_as_text_and_stays_out_of_the_log
 
     assert b"Acme &lt;b&gt; &amp; Sons" in admin.get("index").content
     assert Event.objects.get(action="tenant.configured", actor=admin.actor).detail["changes"] == {}
-
-
-def test_the_operator_makes_a_tenant_and_cannot_join_it(tenant):
-    operator = Staff(User.objects.create(email="ops@staff.example", is_operator=True), "localhost")
-    add = "/admin/tenants/add/"
-    assert "cannot appoint themselves" in operator.submit(
-        add, slug="x", email="ops@staff.example", status=403
-    )
-    assert "lower-case" in operator.submit(add, slug="No Good", email="boss@globex.example", status=400)
-    once = secret_in(operator.post(add, slug="globex", email="boss@globex.example"))
-    assert "Choose a password" in sign_in(once, "globex.localhost", "boss@globex.example")[1]
-    Staff(operator.user, "globex.localhost").get("index", status=403)
-    with entered(tenant_named("globex")):
-        assert Event.objects.filter(action="staff.added", actor=operator.actor).exists()
-
-
-def test_a_quota_is_typed_with_its_unit_and_comes_back_as_the_same_size(staff):
-    admin = staff()
-    for typed, meant, shown in (
-        ("1.5gb", 3 * 2**29, "1.5 GB"),
-        ("1,000 MB", 1000 * 2**20, "1,000 MB"),
-        ("0.1 KB", 102, "102 bytes"),
-        ("1000001 bytes", 1_000_001, "1,000,001 bytes"),
-    ):
-        admin.post("quotas", tenant_bytes=typed)
-        assert (usage.budget().tenant_bytes, usage.budget().subject_bytes) == (meant, None)
-        assert f'value="{shown}"' in admin.get("quotas").content.decode()
-    for typed in ("500", "1,5 GB", "-1 MB", "9999999 TB"):
-        admin.post("quotas", tenant_bytes=typed, status=400)

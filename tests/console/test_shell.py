@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 
 from django.template.loader import render_to_string
@@ -6,7 +5,6 @@ from django.test import Client
 from django.utils import timezone
 
 from apps.audit.models import Event
-from tests.privacy.desk import Desk
 from tests.support.staff import Staff, words
 
 
@@ -44,16 +42,6 @@ def test_access_ends_on_its_end_date(staff, later):
     assert "access has ended" in auditor.read("index", status=403)
 
 
-def test_the_bare_host_is_for_the_operator_alone(staff):
-    user = staff().user
-    Staff(user, "localhost").get("/admin/", status=403)
-    user.is_operator = True
-    user.save()
-    assert "acme-corp" in Staff(user, "localhost").read("/admin/")
-    Staff(user, "localhost").get("people", status=404)
-    Staff(user, "acme-corp.localhost").get("index", status=403)
-
-
 def test_an_unknown_address_and_an_expired_form_get_pages_of_the_admin(staff):
     for visitor in (staff(), Staff(None, "nobody.localhost")):
         assert "There is no page at this address" in visitor.read("/admin/nowhere/", status=404)
@@ -62,21 +50,3 @@ def test_an_unknown_address_and_an_expired_form_get_pages_of_the_admin(staff):
     assert "The form has expired" in words(expired)
     # Django draws the page of a server error with no request.
     assert "Something went wrong" in render_to_string("500.html")
-
-
-def test_home_lists_open_requests_by_deadline(make_agent, staff):
-    desk = Desk(make_agent("helpdesk", ["privacy"]), None)
-    late, soon, withdrawn = (
-        desk.file(fields={"received_at": (timezone.now() - timedelta(days)).isoformat()}, id=f"user {days}")
-        for days in (1, 20, 25)
-    )
-    desk.clerk.post(f"{withdrawn.path}/withdraw", {"reason": "Changed her mind"})
-    assert re.findall(r"Erasure (\w{8})", staff("auditor").read("index")) == [soon.id[:8], late.id[:8]]
-
-
-def test_a_period_is_typed_in_words_and_months_never_become_minutes(staff):
-    officer = staff("privacy-officer")
-    for typed, meant in (("90 Days", "90 days"), ("6 months", "180 days"), ("1,095 days", "1,095 days")):
-        assert f"never {meant}" in officer.submit("policy_memory", expire_after=typed)
-    for typed in ("6m", "90", "1,5 years", "101 years"):
-        officer.post("policy_memory", expire_after=typed, status=400)

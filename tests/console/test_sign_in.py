@@ -1,15 +1,11 @@
-import base64
 import hashlib
 import io
 import re
-import time
 import zlib
 
 import httpx
 import pytest
 from allauth.mfa.models import Authenticator
-from cryptography.hazmat.primitives.hashes import SHA1
-from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
 from django.core.signing import b64_decode
@@ -18,10 +14,9 @@ from apps.access import provisioning
 from apps.access.models import User
 from apps.audit.actors import COMMAND_LINE
 from apps.audit.models import Event
+from tests.console.signing_in import EMAIL, PASSWORD, code_for, sign_in
 from tests.support.databases import Snapshot
 from tests.support.staff import Staff, secret_in, words
-
-EMAIL, PASSWORD = "dana@staff.example", "seven pale herons"
 
 
 def command(*arguments):
@@ -29,17 +24,8 @@ def command(*arguments):
     return printed.getvalue().strip()
 
 
-def sign_in(password=PASSWORD, host="acme.localhost", email=EMAIL):
-    visitor = Staff(None, host)
-    return visitor, visitor.submit("/admin/login/", login=email, password=password)
-
-
 def is_inside(visitor):
     return visitor.client.get("/admin/").status_code == 200
-
-
-def code_for(secret):
-    return TOTP(base64.b32decode(secret), 6, SHA1(), 30).generate(int(time.time())).decode()
 
 
 def enrol(visitor):

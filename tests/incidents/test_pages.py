@@ -1,8 +1,7 @@
-from apps.audit.actors import COMMAND_LINE
 from apps.audit.models import Event
 from apps.incidents.models import Quarantine
-from apps.retention import policy_changes
 from tests.incidents.steps import GOOD, POISON, follower, place
+from tests.retention.support import policy
 from tests.support.staff import words
 
 
@@ -35,6 +34,7 @@ def test_one_person_quarantines_a_poisoned_run_and_rolls_it_back(agent, staff, s
     for page in (preview, placed, plan, done):
         assert POISON in words(page)
         assert b"<script>alert" not in page.content
+    assert f"{POISON} {GOOD} Restored" in words(done)
     assert "Rolled back" in officer.read("quarantines")
     shown = officer.read("record", story.id)
     assert "Version 2 Withdrawn by a rollback" in shown and "Correction by staff" not in shown
@@ -59,9 +59,7 @@ def test_a_reviewer_releases_but_does_not_roll_back_and_an_auditor_sees_no_text(
 
 
 def test_staff_release_what_a_policy_quarantined_on_write(agent, staff):
-    draft = policy_changes.current("memory")
-    draft.settings["on_email"] = "quarantine"
-    policy_changes.set_policy(actor=COMMAND_LINE, draft=draft)
+    policy(on_email="quarantine")
     memory, reviewer = agent.remember("Write to ada@example.org"), staff("reviewer")
     assert "ada@example.org" in reviewer.read("screened")
     assert "Release to agents" in reviewer.read("record", memory["id"])

@@ -31,9 +31,7 @@ def file(officer, type, **fields):
 
 
 def approve(officer, case, **options):
-    digest = re.search(r'name="digest" value="(\w+)"', officer.get("request-approve", case).content.decode())[
-        1
-    ]
+    digest = officer.get("request-approve", case).context_data["form"].initial["digest"]
     return officer.submit("request-approve", case, digest=digest, **options)
 
 
