@@ -10,6 +10,7 @@ from apps.intake import archives, layouts
 from apps.intake.dates import Order
 from apps.tenants.context import entered, tenant_named
 from tests.intake.lists import read, rows, saved, workbook
+from tests.support.manual import printed
 
 PLAIN = "Type,Name,E-mail,Received\nerasure,Jörg Müller,j@example.org,2025-04-03\naccess,Zoë,,2025-04-13\n"
 EXPECTED = [("erasure", ["j@example.org", "Jörg Müller"], "2025-04-03"), ("access", ["Zoë"], "2025-04-13")]
@@ -51,6 +52,11 @@ def in_tenant(clean_state):
 @pytest.mark.parametrize("way", SAVED)
 def test_the_same_list_saved_in_any_ordinary_way_gives_the_same_requests(way):
     assert read(SAVED[way]) == EXPECTED
+
+
+def test_the_manuals_example_is_read():
+    [(kind, known_as, _)] = read(*printed("spreadsheets.md", "csv"))
+    assert (kind, len(known_as)) == ("erasure", 3)
 
 
 def test_rows_have_the_numbers_that_the_spreadsheet_shows():
