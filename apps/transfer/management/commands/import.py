@@ -85,7 +85,8 @@ class Command(commands.Command):
             for outcome, count in sorted(counts.items())
             if count and outcome != "imported"
         ]
-        self.stdout.write(f"{'Dry run, nothing written. ' * dry_run}{report.rows} rows: {', '.join(parts)}.")
+        rows = "1 row" if report.rows == 1 else f"{report.rows} rows"
+        self.stdout.write(f"{'Dry run, nothing written. ' * dry_run}{rows}: {', '.join(parts)}.")
         if report.run:
             self.stdout.write(f"Run: {report.run}")
 
