@@ -32,9 +32,13 @@ class InTurn:
 @pytest.fixture(scope="module")
 def address():
     program = programs.conda_program("temporalio-cli", "temporal")
+    # By default a retry waits about a second, whatever its policy says.
+    quick = ["--dynamic-config-value", 'history.timerProcessorMaxTimeShift="10ms"']
     with asyncio.Runner() as runner:
         server = runner.run(
-            WorkflowEnvironment.start_local(ip="127.0.0.1", dev_server_existing_path=str(program))
+            WorkflowEnvironment.start_local(
+                ip="127.0.0.1", dev_server_existing_path=str(program), dev_server_extra_args=quick
+            )
         )
         yield server.client.service_client.config.target_host
         runner.run(server.shutdown())

@@ -98,10 +98,6 @@ class Platform:
         return self._printed("Admin")
 
     @property
-    def login(self):
-        return self._printed("Login")
-
-    @property
     def password(self):
         return self._printed("Password")
 
