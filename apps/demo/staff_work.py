@@ -53,7 +53,8 @@ def respond(officer: Actor, trouble: Trouble) -> None:
     _approve(_file(officer, Type.ERASURE, ELIN, 12, "Is moving abroad, and has closed her account."))
     _approve(_file(officer, Type.ACCESS, MARTA, 20, "Wants to know what the concierge remembers."))
     refused = _file(officer, Type.ERASURE, TOMAS, 16, "Wants everything deleted.")
-    requests.refuse(actor=officer, request=refused, ground=Ground.LEGAL_CLAIMS, reason="His claim is open.")
+    reason = "Your claim for a refund is still open."
+    requests.refuse(actor=officer, request=refused, ground=Ground.LEGAL_CLAIMS, reason=reason)
     _file(officer, Type.ERASURE, JONAS, 26, "No longer travels with us.")
     _file(officer, Type.ACCESS, PRIYA, 3, "Asks for a copy of everything.", Regime.UK)
     _file(officer, Type.RECTIFICATION, HUGO, 8, "Says that he has never missed a payment.")

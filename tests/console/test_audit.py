@@ -121,7 +121,7 @@ def test_the_screen_leaves_out_ids_that_the_file_keeps_and_gives_sizes_in_units(
     shown = admin.read("audit", query={"action": "names.viewed"})
     assert "people: 1" in shown and subject_id[:8] not in shown
     admin.post("quotas", tenant_bytes="2 GB")
-    assert "tenant bytes: 2 GB" in admin.read("audit")
+    assert all(each in admin.read("audit") for each in ("tenant bytes: 2 GB", "agent: assistant"))
     assert f"/admin/audit/?about={subject_id}" in admin.get("subject-trail", subject_id).content.decode()
 
 

@@ -1,4 +1,5 @@
 from apps.audit.models import Event
+from apps.records.models import Version
 from tests.console.talking import converse
 
 
@@ -42,6 +43,13 @@ def test_a_record_is_shown_by_its_text_beside_its_neighbours_and_above_each_form
     assert Event.objects.filter(Event.naming(kept["id"]), actor=officer.actor).exists()
     for page in ("record-restrict", "hold_record", "release-record"):
         assert "The record Might like a teapot." in officer.read(page, middle)
+
+
+def test_a_damaged_record_is_marked_in_a_list_and_the_rest_is_shown(agent, staff):
+    damaged, _ = agent.remember("Likes tea."), agent.remember("Likes jam.")
+    Version.objects.filter(record=damaged["id"]).update(document=b"\x01" + bytes(40))
+    shown = staff("reviewer").read("subject-memories", damaged["subject_id"])
+    assert f"Memory {damaged['id'][:8]} Could not be read" in shown and "Likes jam." in shown
 
 
 def test_a_transcript_reads_as_a_conversation_whatever_the_framework(agent, staff):

@@ -14,7 +14,7 @@ from django.http import FileResponse, HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 
-from apps.access.models import Agent, Membership
+from apps.access.models import Agent, ApiKey, Membership
 from apps.audit import actors, events
 from apps.audit.models import Event
 from apps.console import names, paging, wording
@@ -157,6 +157,12 @@ class Filtered(Page):
             each.policy.category: each.wording.category for each in descriptions.in_force() if each.policy
         }
 
+    @cached_property
+    def agents(self) -> dict[str, str]:
+        """The agent of each key, since the log has a key's id alone."""
+        own = ApiKey.objects.filter(agent__tenant=current_tenant(), parent=None)
+        return {str(pk): agent for pk, agent in own.values_list("id", "agent__name")}
+
     def detail_of(self, event: Event) -> dict[str, Any]:
         detail = dict(event.detail)
         if event.action.startswith("policy."):
@@ -164,6 +170,8 @@ class Filtered(Page):
                 detail["category"] = self.categories.get(code) or "unnamed"
             rules = descriptions.in_words(detail.pop("rules", None) or {})
             detail |= {title.lower(): value for title, value in rules}
+        if (owner := self.agents.get(str(detail.get("key")))) is not None:
+            detail["agent"] = owner
         if event.action == "budget.set":
             detail |= {name: _quota(name, quota) for name, quota in detail.pop("quotas", {}).items()}
         for name, value in detail.items():

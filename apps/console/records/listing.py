@@ -14,7 +14,8 @@ from apps.console.records import reading
 from apps.console.records.reading import Reading
 from apps.console.visits import Visit
 from apps.records import contents
-from apps.records.models import Hidden, Record, Version
+from apps.records.models import Hidden, Record, Tier, Version
+from apps.records.pack_store import PackUnavailable
 
 LABELS = {
     "email": "E-mail address",
@@ -40,7 +41,7 @@ _HIDDEN: dict[Hidden, tuple[str, Tone]] = {
 class Row:
     record: Record
     version: Version
-    #: None for a role that sees no content, for a checkpoint, and if its key is lost.
+    #: None for a role that sees no content, for a checkpoint, and if it cannot be opened.
     reading: Reading | None
 
     @property
@@ -57,11 +58,22 @@ def rows(visit: Visit, records: Iterable[Record], **about: Any) -> list[Row]:
     readings: dict[UUID, Reading] = {}
     if visit.may(Permission.VIEW_CONTENT):
         readable = contents.with_keys([each.record for each in current.values()])
-        opened = contents.open_versions(current[each.id] for each in readable if each.kind != "checkpoint")
+        opened = _opened([current[each.id] for each in readable if each.kind != "checkpoint"])
         readings = {each.record.id: reading.of(each) for each in opened}
         if readings:
             visit.log_view(records=readings, **about)
     return [Row(each, current[each.id], readings.get(each.id)) for each in listed if each.id in current]
+
+
+def _opened(versions: list[Version]) -> list[contents.Opened]:
+    """One record that cannot be opened must not take away a page from which a hold is released."""
+    try:
+        return contents.open_versions(versions)
+    except contents.UNREADABLE:
+        return [opened for each in versions for opened in _opened([each])] if len(versions) > 1 else []
+    except PackUnavailable:
+        at_hand = [each for each in versions if each.record.tier != Tier.COLD]
+        return _opened(at_hand) if len(at_hand) < len(versions) else []
 
 
 def hidden_because(record: Record) -> list[tuple[str, Tone]]:
