@@ -2,7 +2,7 @@
 
     python -m benchmarks.erasure [--sizes 100000 1000000]
 
-Each scan is set against a bare pass just before it, which streams every document and decrypts it.
+A bare pass streams every document and decrypts it. Each scan is set against the mean of one before and after.
 Times are processor time, of this process and its PostgreSQL backends, which holds up on a busy machine.
 """
 
@@ -54,6 +54,8 @@ class Meter:
                 for counts in scan(job, *arguments):
                     self.peak = max(self.peak, psutil.Process().memory_info().rss)
                     yield counts
+            with self.timing(f"bare {name}"):
+                bare_pass()
 
         return timed
 
@@ -145,8 +147,8 @@ def erase(meter, addresses, label):
     print(f"{label}: {erased:,} erased, {redacted} redacted, {scans} scans, peak {meter.peak // MB} MB")
     used = meter.processor
     for name in SCANS:
-        bare = used[f"bare {name}"]
-        print(f"  {name + ' scan':16}{used[name]:7.1f} s   bare {bare:5.1f} s   {used[name] / bare:.1f} x")
+        bare = used[f"bare {name}"] / 2
+        print(f"  {name + ' scan':16}{used[name]:7.2f} s   bare {bare:5.2f} s   {used[name] / bare:.1f} x")
     rest = 2 * used["all"] - used.total()
     print(f"  {'all other steps':16}{rest:7.1f} s", flush=True)
 

@@ -27,8 +27,8 @@ from apps.vault.sealing import CannotOpen
 #: A version: its record's id, kind and subject; its number, sealed document (unless large), id and pack;
 #: and perhaps the place after it.
 Row = tuple[bytes, str, bytes, int, bytes | None, int, bytes | None, list[str] | None]
-#: The rows after a place, and the next place: None after the last rows.
-Reader = Callable[[Any], tuple[list[Row], Any]]
+#: The rows after a place, and the next place: None after the last rows. It may pass over the given subjects.
+Reader = Callable[[Any, list[UUID]], tuple[list[Row], Any]]
 
 # These bound the memory that a scan takes.
 _LARGEST_DOCUMENT = 16 * 2**10
@@ -43,14 +43,18 @@ _COLUMNS = f"""
 _ORDER = "subject_id, kind, created_at, position"
 _FIRST = [str(UUID(int=0)), "", "-infinity", "0"]
 # Only the rows of a chunk's last record have a place: writing one out for each would slow the scan.
+# In the order of their ids, neighbouring records find their versions on the same page of the index.
 _BY_SUBJECT = f"""
     SELECT {_COLUMNS}, CASE WHEN r.n = %(size)s
         THEN ARRAY[r.subject_id::text, r.kind, r.created_at::text, r.position::text] END
     FROM (
-        SELECT id, {_ORDER}, row_number() OVER (ORDER BY {_ORDER} ROWS UNBOUNDED PRECEDING) AS n
-        FROM records_record
-        WHERE ({_ORDER}) > (%(subject)s::uuid, %(kind)s, %(at)s::timestamptz, %(position)s::bigint)
-        ORDER BY {_ORDER} LIMIT %(size)s
+        SELECT * FROM (
+            SELECT id, {_ORDER}, row_number() OVER (ORDER BY {_ORDER} ROWS UNBOUNDED PRECEDING) AS n
+            FROM records_record
+            WHERE ({_ORDER}) > (%(subject)s::uuid, %(kind)s, %(at)s::timestamptz, %(position)s::bigint)
+              AND subject_id <> ALL((SELECT %(passed_over)s::uuid[])::uuid[])
+            ORDER BY {_ORDER} LIMIT %(size)s
+        ) chunk ORDER BY id
     ) r LEFT JOIN LATERAL (SELECT * FROM records_version WHERE record_id = r.id OFFSET 0) v ON true
 """
 _BY_VERSION = f"""
@@ -60,13 +64,14 @@ _BY_VERSION = f"""
 """
 
 
-def _by_subject(after: list[str] | None) -> tuple[list[Row], list[str] | None]:
+def _by_subject(after: list[str] | None, passed_over: list[UUID]) -> tuple[list[Row], list[str] | None]:
     place = dict(zip(("subject", "kind", "at", "position"), after or _FIRST, strict=True))
-    rows = sql.run(_BY_SUBJECT, place | {"size": settings.SCAN_CHUNK})
-    return rows, next((row[7] for row in reversed(rows) if row[7]), None)
+    rows = sql.run(_BY_SUBJECT, place | {"size": settings.SCAN_CHUNK, "passed_over": passed_over})
+    return rows, next((row[7] for row in rows if row[7]), None)
 
 
-def _by_version(after: int | None) -> tuple[list[Row], int | None]:
+def _by_version(after: int | None, passed_over: list[UUID]) -> tuple[list[Row], int | None]:
+    """Passes over nobody: the certificate says how many versions were read."""
     rows = sql.run(_BY_VERSION, [after or 0, settings.SCAN_CHUNK])
     return rows, max(row[5] for row in rows) if len(rows) == settings.SCAN_CHUNK else None
 
@@ -120,28 +125,35 @@ class Scan:
         }
         self.sieve = method.sieve(self.needles)
         self._ring: dict[bytes, Key] = {}
+        # A person's own records mention nobody that matters unless another request is looking too.
+        self._own = list(set.intersection(*self.subjects.values())) if requests else []
 
     def chunks(self, place: dict[str, Any]) -> Iterator[Chunk]:
         """Goes on from `place`, which starts empty and is moved past each chunk before that is yielded."""
         for name in ["records", *sorted(asides.registered)]:
             while name not in place.setdefault("done", []):
                 chunk, after = Chunk(), place.get("after")
-                after = self._records(chunk, after) if name == "records" else self._asides(chunk, name, after)
+                if name == "records":
+                    after = self._records(chunk, after, place.setdefault("suspects", []))
+                else:
+                    after = self._asides(chunk, name, after)
                 place["after"] = after
                 if after is None:
                     place["done"].append(name)
                 yield chunk
 
-    def _records(self, chunk: Chunk, after: Any) -> Any:
-        rows, after = self.method.read(after)
+    def _records(self, chunk: Chunk, after: Any, suspects: list[str]) -> Any:
+        """A closer look costs about the same for one record as for many, so a few wait in `suspects`."""
+        rows, after = self.method.read(after, self._own)
         chunk.counts["versions"] += len(rows)
-        suspects = list(dict.fromkeys(self._sifted(rows)))
-        for start in range(0, len(suspects), _OPENED_AT_ONCE):
+        suspects[:] = dict.fromkeys([*suspects, *map(str, self._sifted(rows))])
+        while len(suspects) >= (1 if after is None else _OPENED_AT_ONCE):
             by_kind = defaultdict(list)
-            for record in Record.objects.filter(id__in=suspects[start : start + _OPENED_AT_ONCE]):
+            for record in Record.objects.filter(id__in=suspects[:_OPENED_AT_ONCE]):
                 by_kind[record.kind].append(record)
             for name, records in by_kind.items():
                 self._examine(chunk, kinds.registered[name], records)
+            del suspects[:_OPENED_AT_ONCE]
         return after
 
     def _sifted(self, rows: list[Row]) -> Iterator[UUID]:
