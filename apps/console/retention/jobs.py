@@ -11,9 +11,9 @@ from apps.console.pages import Action, Page
 from apps.console.permissions import Permission
 from apps.console.sites import site
 from apps.console.visits import Visit
-from apps.jobs import registry
+from apps.jobs import health, registry
 from apps.jobs.models import Job
-from apps.retention import health, periods
+from apps.retention import periods
 
 MOST_NAMED = 3
 _PLURAL = r"(?<=[^s])s\b"

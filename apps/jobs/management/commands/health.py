@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import Error as DatabaseError
 
 from apps.core import commands
-from apps.retention import health
+from apps.jobs import health
 from apps.tenants.context import active_tenants, entered
 
 
