@@ -33,12 +33,12 @@ class Identifier:
     def __post_init__(self) -> None:
         names.checked(self.value, "identifiers")
         normal = self.normal
-        if not normal:
-            raise Invalid(f"This {self.kind} is blank.", field="identifiers")
         if self.kind is Kind.EMAIL and "@" not in normal[1:-1]:
             raise Invalid("An e-mail address needs an @ between two parts.", field="identifiers")
         if self.kind is Kind.PHONE and not 5 <= len(normal) <= 17:
             raise Invalid("A phone number needs 5 to 17 digits.", field="identifiers")
+        if not normal:
+            raise Invalid(f"This {self.kind} is blank.", field="identifiers")
 
     @property
     def normal(self) -> str:

@@ -16,6 +16,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from tests.api.world import path_ids
+from tests.privacy.desk import Desk, identifiers
 
 EXAMPLES = int(os.environ.get("TEST_FUZZ_EXAMPLES", 8))
 SEED = int(os.environ.get("TEST_FUZZ_SEED", 1))
@@ -62,9 +63,29 @@ def grounded(value):
     return kept | ({"subject": "ada"} if {"subject", "shared"} & value.keys() else {})
 
 
-def fuzz(operation, mode, world):
+@pytest.fixture
+def staged(world, make_agent):
+    """For the operations that chance would not get past their checks: ids, and fields of a body, that do."""
+    owner, desk = world.owner, Desk(make_agent("helpdesk", ["privacy"]), world.owner)
+    source = owner.remember("Is ill", "dan")
+    derived = owner.remember("His wife is ill", "bob", derived_from=[source["id"]])
+    decision, waiting = {"record": derived["id"], "action": "erase"}, desk.scope(id="eve")
+    first = {"namespace": "", "id": "1", "header": {}, "values": []}
+    request = "/v1/privacy-requests/{id}"
+    return {
+        "POST /v1/langgraph/checkpoints": ({}, {"checkpoints": [first], "writes": []}),
+        "POST /v1/runs/{id}/checkpoints": ({}, {"parent": world.ids["checkpoint"], "fork": True}),
+        "POST /v1/privacy-requests": ({}, {"identifiers": identifiers(id="gus"), "self_service": False}),
+        f"POST {request}/approve": ({"id": waiting.id}, {"digest": waiting["preview"]["digest"]}),
+        f"POST {request}/decisions": ({"id": desk.scope(id="dan").id}, {"decisions": [decision]}),
+        f"GET {request}/certificate": ({"id": desk.erase(id="fay").id}, {}),
+        f"GET {request}/export": ({"id": desk.scope("access", id="bob").carry_out().id}, {}),
+    }
+
+
+def fuzz(operation, mode, world, staged):
     """Returns the statuses of the replies."""
-    statuses = set()
+    statuses, (ids, fitting) = set(), staged.get(operation.label, ({}, {}))
 
     def send(case, *more_checks):
         response = case.call(headers={"Authorization": f"Bearer {world.owner.key}"})
@@ -73,13 +94,15 @@ def fuzz(operation, mode, world):
 
     @seed(SEED)
     @BOUNDED
-    @given(operation.as_strategy(mode, path_parameters=path_ids(operation.path, world) or None))
+    @given(operation.as_strategy(mode, path_parameters=path_ids(operation.path, world) | ids or None))
     def run(case):
         if mode is GenerationMode.NEGATIVE:
             send(case, checks.negative_data_rejection)
         else:
             send(case)
             case.query, case.body, case.headers = grounded(case.query), grounded(case.body), {}
+            if fitting:
+                case.body |= fitting
             send(case)
 
     run()
@@ -88,7 +111,7 @@ def fuzz(operation, mode, world):
 
 @pytest.mark.timeout(EXAMPLES * 60)
 @pytest.mark.parametrize("mode", GenerationMode, ids=lambda mode: mode.value)
-def test_every_operation_keeps_to_the_document(world, mode, subtests):
+def test_every_operation_keeps_to_the_document(world, staged, mode, subtests):
     schema = schemathesis.openapi.from_wsgi("/v1/openapi.json", get_wsgi_application())
     schema.config.generation.update(with_security_parameters=False)
     operations = [each.ok() for each in schema.get_all_operations()]
@@ -96,7 +119,7 @@ def test_every_operation_keeps_to_the_document(world, mode, subtests):
     seen = defaultdict(set)
     for operation in operations:
         with subtests.test(operation.label):
-            seen[operation.label] = fuzz(operation, mode, world)
+            seen[operation.label] = fuzz(operation, mode, world, staged)
     if mode is GenerationMode.POSITIVE:
-        refused = {label: statuses for label, statuses in seen.items() if min(statuses) >= 300}
-        assert len(refused) < len(operations) / 4, refused
+        always_refused = {label: statuses for label, statuses in seen.items() if min(statuses) >= 300}
+        assert not always_refused
