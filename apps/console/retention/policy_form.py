@@ -15,7 +15,7 @@ HELP = {
     "expire_after": "Counted from the last write or confirmation. An agent can ask for less, never for more.",
     "keep_for": "Until then a deletion or an expiry only hides a record. The word never means no minimum.",
     "review_after": "A memory that nobody has written or confirmed for this long enters the review queue.",
-    "dispose_after": "A memory that waits this long for review is destroyed. With the word never, it goes on waiting.",
+    "dispose_after": "A memory that waits this long for review is destroyed. With never, it waits on.",
     "warm_after": "Unused for this long, a record counts as idle, and is a little slower to read.",
     "cold_after": "Unused for this long, it is archived. An agent's search by query then skips it.",
     "checkpoints_to_keep": "For each run or thread. A number, or the word all.",
