@@ -77,7 +77,7 @@ class Change(FormPage):
     permission = Permission.CHANGE_POLICIES
     parent = "policies"
     intro = (
-        "Write a period like 90 days or 2 years, or the word never. A month counts as 30 days, "
+        "Write a period like 90 days or 2 years, or “never”. A month counts as 30 days, "
         "and a year as 365. A change also applies to existing records."
     )
     template_name = "console/retention/policy_change.html"

@@ -13,9 +13,9 @@ from apps.retention.policy_changes import Draft, Wording
 
 HELP = {
     "expire_after": "Counted from the last write or confirmation. An agent can ask for less, never for more.",
-    "keep_for": "Until then a deletion or an expiry only hides a record. The word never means no minimum.",
+    "keep_for": "Until then a deletion or an expiry only hides a record. For no minimum, write “never”.",
     "review_after": "A memory that nobody has written or confirmed for this long enters the review queue.",
-    "dispose_after": "A memory that waits this long for review is destroyed. With never, it waits on.",
+    "dispose_after": "A memory that waits this long for review is destroyed.",
     "warm_after": "Unused for this long, a record counts as idle, and is a little slower to read.",
     "cold_after": "Unused for this long, it is archived. An agent's search by query then skips it.",
     "checkpoints_to_keep": "For each run or thread. A number, or the word all.",
