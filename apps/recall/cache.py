@@ -7,9 +7,10 @@ So a write through any process is seen by the next search in every other.
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import UUID
 
 from django.conf import settings
@@ -46,10 +47,15 @@ class IndexCache:
         self._giant: UUID | None = None
         self._janitor: threading.Thread | None = None
 
+    def opener(
+        self, key: Key, revision: int, epoch: str, *, open_cold: bool
+    ) -> Callable[[], AbstractContextManager[Memories]]:
+        """For one search, which may open it twice and loads it once, even if the cache drops it between."""
+        return partial(self._opened, self._slot(key.id, epoch), key, revision, open_cold)
+
     @contextmanager
-    def current(self, key: Key, revision: int, epoch: str, *, open_cold: bool = False) -> Iterator[Memories]:
+    def _opened(self, slot: _Slot, key: Key, revision: int, open_cold: bool) -> Iterator[Memories]:
         """The subject's memories, locked. To hold two, take the person's before the shared one."""
-        slot = self._slot(key.id, epoch)
         with slot.lock:
             if slot.revision is None or slot.revision < revision:
                 changes = loading.changes_since(key, slot.revision)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import islice
 from uuid import UUID
 
@@ -102,7 +101,7 @@ def _rank(
     if not embedding.is_quick([text]):
         parts.result()  # Or what is erased or restricted during a long wait would still be served.
     openers = [
-        partial(cache.indexes.current, key, subject.revision, caller.epoch, open_cold=request.include_cold)
+        cache.indexes.opener(key, subject.revision, caller.epoch, open_cold=request.include_cold)
         for key in results.keys
         if (subject := subjects.find(key.id)) and subject.is_open
     ]

@@ -1,9 +1,10 @@
 import time
+from unittest.mock import Mock
 from uuid import UUID
 
 import pytest
 
-from apps.recall import cache
+from apps.recall import cache, loading
 from apps.recall.cache import IndexCache
 from apps.recall.query import vector_parts
 from apps.tenants.context import current_tenant
@@ -140,6 +141,17 @@ def test_the_cache_is_bounded_in_bytes_and_in_age(agent, configure, later):
     later(hours=1)
     cache.indexes.drop_idle()
     assert bob not in cache.indexes
+
+
+def test_a_search_loads_each_index_once_though_the_cache_cannot_hold_both(agent, configure, monkeypatch):
+    agent.remember("Likes tea")
+    agent.remember("Tea is free", shared=True)
+    configure(INDEX_CACHE_BYTES=1)
+    load = Mock(wraps=loading.changes_since)
+    monkeypatch.setattr(loading, "changes_since", load)
+
+    assert sorted(agent.recall("tea", include_shared=True)) == ["Likes tea", "Tea is free"]
+    assert load.call_count == 2
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "keyword"])
