@@ -2,17 +2,20 @@
 
     python -m benchmarks.tenants [--counts 20 200]
 
-The tenants that are not timed get a copy of a migrated schema, which is quicker than migrating each.
+Two installations work side by side, so that a slow spell of the machine falls on both: the small one repeats
+a step for as long as the large one takes over it. The tenants that are not timed get a copy of a migrated
+schema, which is quicker than migrating each.
 """
 
 import argparse
-import importlib
+import multiprocessing
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
 from uuid import uuid4
 
 from django.conf import settings
@@ -20,14 +23,13 @@ from django.db import connection
 
 from benchmarks import seeding
 
-TIMED_CREATIONS = 3
-TRIES = 2
+ROUNDS = 5
 TEMPLATE = "schema_to_copy"
 EMPTY_MIGRATION = """
 from django.db import migrations
 
 class Migration(migrations.Migration):
-    dependencies = {dependencies}
+    pass
 """
 
 
@@ -67,12 +69,10 @@ def fill_to(count: int) -> None:
 def add_empty_migration() -> None:
     """To an app that has none of its own."""
     folder = settings.INSTALLATION.data_dir / "empty_migrations"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir()
     (folder / "__init__.py").touch()
-    earlier = [("demo", each.stem) for each in folder.glob("step*.py")]
-    (folder / f"step{len(earlier)}.py").write_text(EMPTY_MIGRATION.format(dependencies=earlier))
+    (folder / "empty.py").write_text(EMPTY_MIGRATION)
     sys.path.append(str(folder.parent))
-    importlib.invalidate_caches()
     settings.MIGRATION_MODULES = {"demo": folder.name}
 
 
@@ -90,35 +90,87 @@ def beat() -> None:
                     running.run_pass(each.name)
 
 
-def measure_at(count: int) -> dict[str, float]:
+def migrate() -> float:
     from apps.operations import recovery
-    from apps.tenants.context import entered
 
-    def migrate_anew() -> float:
-        add_empty_migration()
-        return seconds(recovery.migrate)
+    return seconds(recovery.migrate)
 
-    with entered(None):
-        fill_to(count - TIMED_CREATIONS)
-        creations = [seconds(partial(create, f"timed-{count}-{n}")) for n in range(TIMED_CREATIONS)]
-        beat()  # The first one signs each tenant's first events.
-        return {
-            "Creating one more tenant": statistics.median(creations),
-            "An idle beat, which comes once a minute": min(seconds(beat) for _ in range(TRIES)),
-            "Applying an empty migration to all": min(migrate_anew() for _ in range(TRIES)),
-            "Migrating with nothing to apply": seconds(recovery.migrate),
-        }
+
+def migrate_anew() -> float:
+    from apps.tenants.models import Tenant
+
+    with connection.cursor() as cursor:
+        for schema in ["public", *Tenant.objects.values_list("schema_name", flat=True)]:
+            cursor.execute(f"DELETE FROM {schema}.django_migrations WHERE app = 'demo'")
+    return migrate()
+
+
+#: Creating comes last, since it raises the count.
+STEPS: dict[str, Callable[[], float]] = {
+    "An idle beat, which comes once a minute": lambda: seconds(beat),
+    "Applying an empty migration to all": migrate_anew,
+    "Migrating with nothing to apply": migrate,
+    "Creating one more tenant": lambda: seconds(lambda: create(f"timed-{uuid4().hex[:8]}")),
+}
+
+
+def serve(count: int, orders: Connection) -> None:
+    """In a process of its own: an installation that times each step that it is sent."""
+    with seeding.installation():
+        from apps.tenants.context import entered
+
+        with entered(None):
+            fill_to(count)
+            add_empty_migration()
+            migrate()
+            beat()  # The first one signs each tenant's first events.
+            orders.send("ready")
+            while step := orders.recv():
+                orders.send(STEPS[step]())
+
+
+@contextmanager
+def installation(count: int) -> Iterator[Connection]:
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.Process(target=serve, args=(count, theirs))
+    process.start()
+    theirs.close()
+    try:
+        yield ours
+    finally:
+        with suppress(BrokenPipeError):
+            ours.send(None)
+        process.join()
+
+
+def side_by_side(step: str, small: Connection, large: Connection) -> tuple[float, float]:
+    large.send(step)
+    times: list[float] = []
+    while not (times and large.poll()):
+        small.send(step)
+        times.append(small.recv())
+    # The last of several was alone for part of its time.
+    return statistics.mean(times[:-1] or times), large.recv()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--counts", type=int, nargs=2, default=[20, 200])
     few, many = parser.parse_args().counts
-    with seeding.installation():
-        small, large = measure_at(few), measure_at(many)
-    print(f"| Step | {few} tenants | {many} tenants | Growth |\n|---|---|---|---|")
-    for step in small:
-        print(f"| {step} | {small[step]:.2f} s | {large[step]:.2f} s | {large[step] / small[step]:.1f}× |")
+    with installation(few) as small, installation(many) as large:
+        small.recv(), large.recv()
+        print(
+            f"| Step | {few} tenants | {many} tenants | Growth | In {ROUNDS} rounds |\n|---|---|---|---|---|"
+        )
+        for step in STEPS:
+            rounds = [side_by_side(step, small, large) for _ in range(ROUNDS)]
+            of_few, of_many = map(statistics.median, zip(*rounds, strict=True))
+            growths = sorted(large_time / small_time for small_time, large_time in rounds)
+            print(
+                f"| {step} | {of_few:.2f} s | {of_many:.2f} s | {statistics.median(growths):.1f}× "
+                f"| {growths[0]:.1f}–{growths[-1]:.1f}× |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
