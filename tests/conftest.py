@@ -16,5 +16,5 @@ pytest_plugins = [
     "tests.support.staff",
     "tests.support.identity_provider",
     "tests.support.manual",
-    "tests.privacy.desk",
+    "tests.support.desk",
 ]

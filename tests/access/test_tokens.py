@@ -3,9 +3,9 @@ from django.utils import timezone
 from apps.access import api_keys
 from apps.access.models import ApiKey
 from apps.audit.actors import COMMAND_LINE
-from tests.conversations.talking import Chat
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
+from tests.support.talking import Chat
 
 ASK = {"subject": "ada", "ttl_seconds": 60}
 

@@ -16,7 +16,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from tests.api.world import path_ids
-from tests.privacy.desk import Desk, identifiers
+from tests.support.desk import Desk, identifiers
 
 EXAMPLES = int(os.environ.get("TEST_FUZZ_EXAMPLES", 8))
 SEED = int(os.environ.get("TEST_FUZZ_SEED", 1))

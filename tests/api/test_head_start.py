@@ -4,7 +4,7 @@ from apps.access import api_keys
 from apps.access.models import ApiKey
 from apps.audit.actors import COMMAND_LINE
 from apps.text import embedding, meanwhile
-from tests.retention.support import policy
+from tests.support.retention import policy
 
 
 @pytest.fixture

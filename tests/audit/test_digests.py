@@ -14,8 +14,8 @@ from apps.tenants.context import entered
 from apps.vault import signatures
 from apps.vault.models import SigningKey
 from apps.vault.signatures import NotAuthentic
-from tests.audit.logs import sign, tamper, verify
 from tests.support.agents import at_once
+from tests.support.audit_log import sign, tamper, verify
 from tests.support.background import run_pass
 from tests.support.commands import command
 from tests.support.databases import Snapshot

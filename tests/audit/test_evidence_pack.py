@@ -12,11 +12,11 @@ from django.utils import timezone
 from apps.audit.actors import COMMAND_LINE
 from apps.operations.rotation import rotate_signing_key
 from apps.vault import signing
-from tests.audit.logs import sign, tamper
 from tests.e2e.harness import FROM_CHECKOUT
 from tests.operations.support import erase, request_erasure
-from tests.retention.support import hold, id_of, policy
+from tests.support.audit_log import sign, tamper
 from tests.support.commands import attempt, command
+from tests.support.retention import hold, id_of, policy
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from apps.evidence import packs
 from apps.vault import signing
-from tests.audit.logs import sign
 from tests.browser.looking import look
 from tests.operations.support import erase
-from tests.retention.support import policy
+from tests.support.audit_log import sign
+from tests.support.retention import policy
 
 
 def test_an_auditor_looks_around_and_leaves_with_a_pack_that_verifies(browse, staff, agent):

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from tests.browser.looking import look
-from tests.privacy.desk import hold, identify, release
 from tests.support.background import work
+from tests.support.desk import hold, identify, release
 
 
 def test_two_officers_erase_a_person_with_two_addresses_mentions_and_a_hold(browse, staff, agent):

@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from apps.records.models import Record
 from tests.browser.looking import look
-from tests.retention.support import converse, transcript
 from tests.support.background import run_pass
+from tests.support.retention import converse, transcript
 
 
 def go(page, entry):

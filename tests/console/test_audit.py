@@ -10,8 +10,8 @@ from apps.audit import events
 from apps.audit.models import Event
 from apps.evidence import packs
 from apps.vault import signing
-from tests.audit.logs import sign, tamper
-from tests.retention.support import policy
+from tests.support.audit_log import sign, tamper
+from tests.support.retention import policy
 
 
 def exported(member, **query):

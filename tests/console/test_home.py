@@ -6,8 +6,8 @@ from django.utils import timezone
 from apps.oversight import figures
 from apps.oversight.models import Day
 from tests.console.talking import converse
-from tests.privacy.desk import Desk
 from tests.support.background import run_pass
+from tests.support.desk import Desk
 
 
 def test_home_lists_open_requests_by_deadline(make_agent, staff):

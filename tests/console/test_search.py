@@ -3,10 +3,10 @@ from apps.jobs.models import Job
 from apps.oversight.models import Hit, Search
 from apps.records.models import Version
 from tests.console.talking import converse
-from tests.retention.support import pack_files, policy
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
 from tests.support.inspection import spellings
+from tests.support.retention import pack_files, policy
 
 
 def test_a_search_finds_every_kind_and_old_versions_and_shows_its_progress(agent, outsider, staff, configure):

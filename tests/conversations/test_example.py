@@ -2,8 +2,8 @@ import signal
 import subprocess
 import sys
 
-from tests.conversations.talking import Chat
 from tests.support.manual import ROOT
+from tests.support.talking import Chat
 
 EXAMPLE = [sys.executable, ROOT / "docs/examples/travel_agent.py"]
 STEPS = ["note the preference", "find a flight", "reserve a seat", "confirm"]

@@ -8,12 +8,12 @@ from apps.conversations.models import KIND, Session
 from apps.records import asides, contents, destruction, holds, kinds
 from apps.records.models import Record, Subject
 from apps.records.passages import Span
-from tests.conversations.talking import Chat, names, said
-from tests.retention.support import policy
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
 from tests.support.inspection import stored
 from tests.support.redacting import redact
+from tests.support.retention import policy
+from tests.support.talking import Chat, names, said
 
 
 def hold(chat):

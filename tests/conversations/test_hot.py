@@ -6,8 +6,8 @@ from django.conf import settings
 
 from apps.records import hot
 from apps.records.models import Version
-from tests.conversations.talking import Chat
 from tests.support.redacting import redact
+from tests.support.talking import Chat
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import pytest
 from apps.conversations.models import Pop, Session
 from apps.jobs import registry
 from apps.records.models import Record
-from tests.conversations.talking import Chat, said
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.inspection import stored
+from tests.support.talking import Chat, said
 
 
 def test_items_come_back_exactly_as_sent_and_in_order(agent):

@@ -1,7 +1,7 @@
 from apps.audit.models import Event
 from apps.incidents.models import Quarantine
 from tests.incidents.steps import GOOD, POISON, follower, place
-from tests.retention.support import policy
+from tests.support.retention import policy
 from tests.support.staff import words
 
 

@@ -11,10 +11,10 @@ from apps.intake.models import Filed
 from apps.privacy import particulars
 from apps.privacy.models import Request
 from tests.intake.lists import rows, workbook
-from tests.privacy.desk import Case
 from tests.support.agents import at_once
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
+from tests.support.desk import Case
 from tests.support.inspection import spellings
 from tests.support.staff import words
 

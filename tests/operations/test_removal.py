@@ -15,8 +15,8 @@ from apps.tenants.models import Tenant
 from apps.vault import signing
 from apps.vault.models import DataKey, TenantKey
 from tests.operations.support import pg_restore
-from tests.retention.support import converse, hold, id_of, pack_files, policy, release
 from tests.support.background import run_pass
+from tests.support.retention import converse, hold, id_of, pack_files, policy, release
 
 
 @pytest.fixture

@@ -18,13 +18,13 @@ from apps.records import changes, pack_store
 from apps.records.models import Hidden
 from apps.tenants.context import active_tenants
 from apps.vault.models import JournalEntry
-from tests.audit.logs import sign, verify
 from tests.operations.support import erase, pg_restore
-from tests.retention.support import hold, id_of, pack_files, policy, row
 from tests.support.agents import at_once
+from tests.support.audit_log import sign, verify
 from tests.support.background import run_pass
 from tests.support.inspection import opened_versions
 from tests.support.redacting import redact
+from tests.support.retention import hold, id_of, pack_files, policy, row
 
 
 def pause_before(monkeypatch, module, name, act):

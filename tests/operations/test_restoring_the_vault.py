@@ -16,10 +16,10 @@ from apps.vault import identifiers, keys, signing, staff_secrets
 from apps.vault.identifiers import Identifier, Kind
 from apps.vault.models import DataKey
 from apps.vault.signatures import verify_document
-from tests.audit.logs import sign, tamper, verify
 from tests.operations.support import erase, pg_restore
-from tests.retention.support import row
+from tests.support.audit_log import sign, tamper, verify
 from tests.support.background import run_pass
+from tests.support.retention import row
 
 
 def lose_the_vault():

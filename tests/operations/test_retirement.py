@@ -2,8 +2,8 @@ from uuid import UUID
 
 from apps.vault import keys
 from tests.operations.support import request_erasure
-from tests.retention.support import hold
 from tests.support.background import run_pass
+from tests.support.retention import hold
 
 
 def test_only_a_subject_that_nothing_has_needed_for_the_backup_age_is_retired(

@@ -11,9 +11,9 @@ from apps.privacy import certificates
 from apps.vault import keys, master_keys, rewrapping, staff_secrets, tenant_keys
 from apps.vault.models import DataKey
 from apps.vault.sealing import CannotOpen
-from tests.audit.logs import sign, verify
 from tests.operations.support import erase
 from tests.support.agents import at_once
+from tests.support.audit_log import sign, verify
 
 NEW = base64.urlsafe_b64encode(bytes(range(32))).decode()
 

@@ -8,8 +8,8 @@ from apps.core.errors import Unavailable
 from apps.privacy import sieves
 from apps.records import packs
 from tests.privacy.traces import places_with
-from tests.retention.support import pack_files, policy
 from tests.support.background import run_pass, work
+from tests.support.retention import pack_files, policy
 
 ADDRESS = "quorvex@example.com"
 

@@ -17,13 +17,13 @@ from apps.privacy.models import Certificate
 from apps.records.models import Record, Version
 from apps.vault import keys
 from tests.checkpoints import threads
-from tests.privacy.desk import hold, identify, release
 from tests.privacy.traces import places_with
-from tests.retention.support import pack_files, policy
 from tests.support.agents import at_once
 from tests.support.background import run_pass, work
 from tests.support.checkpoints import latest, prose, save_all
 from tests.support.databases import Snapshot
+from tests.support.desk import hold, identify, release
+from tests.support.retention import pack_files, policy
 
 USER, ADDRESS, PHONE, NAME = "quorvex-7741", "quorvex@example.com", "+49 151 7741 0099", "Zelphine Quorvex"
 SECRET = "xanthophobia"

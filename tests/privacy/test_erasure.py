@@ -13,8 +13,8 @@ from apps.records import holds
 from apps.records.models import Record, Version
 from apps.tenants.models import Tenant
 from apps.vault import keys
-from tests.privacy.desk import hold, identify, release
 from tests.support.background import run_pass, work
+from tests.support.desk import hold, identify, release
 from tests.support.inspection import stored, stored_features
 
 ADDRESS = "ada@example.com"

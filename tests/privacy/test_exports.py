@@ -6,12 +6,12 @@ from apps.oversight import phrases
 from apps.privacy import export_files, exports, restriction
 from apps.records.models import Record
 from apps.tenants.models import Tenant
-from tests.privacy.desk import hold, identify, release
 from tests.privacy.traces import places_with
-from tests.retention.support import policy
 from tests.support.background import run_pass, work
 from tests.support.checkpoints import save
 from tests.support.databases import Snapshot
+from tests.support.desk import hold, identify, release
+from tests.support.retention import policy
 
 
 def contents(export):

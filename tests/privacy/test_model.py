@@ -15,10 +15,10 @@ from hypothesis.stateful import (
 
 from apps.records.models import Record
 from tests.privacy import desk as privacy
-from tests.retention.support import policy
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
 from tests.support.redacting import redact
+from tests.support.retention import policy
 
 PEOPLE = ["user-1001", "user-1002"]
 TTL_DAYS = 3

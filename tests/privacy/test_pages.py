@@ -9,8 +9,8 @@ from apps.audit.models import Event
 from apps.privacy import certificates, restriction
 from apps.privacy.models import Request
 from apps.vault import signing
-from tests.privacy.desk import hold, identify, release
 from tests.support.background import work
+from tests.support.desk import hold, identify, release
 
 
 @pytest.fixture

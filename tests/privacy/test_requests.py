@@ -6,9 +6,9 @@ from apps.privacy import letters, requests
 from apps.privacy.models import Ground, Request
 from apps.tenants.models import Tenant
 from apps.vault import keys
-from tests.privacy.desk import identifiers
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
+from tests.support.desk import identifiers
 
 
 def test_bad_input_files_nothing_and_names_its_field(desk):

@@ -4,7 +4,7 @@ from uuid import UUID
 import pytest
 
 from apps.privacy import scans
-from tests.privacy.desk import identify
+from tests.support.desk import identify
 
 METHODS = pytest.mark.parametrize(
     "method", [scans.SEARCH, scans.VERIFICATION], ids=["search", "verification"]

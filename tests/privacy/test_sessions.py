@@ -1,9 +1,9 @@
 from apps.conversations.models import Session, Summary
 from apps.vault import keys
-from tests.conversations.talking import Chat, names
-from tests.privacy.desk import identify
 from tests.support.background import run_pass
+from tests.support.desk import identify
 from tests.support.inspection import stored
+from tests.support.talking import Chat, names
 
 ADDRESS = "ada@example.com"
 

@@ -15,9 +15,9 @@ from apps.records import pack_store
 from apps.tenants.context import current_tenant
 from apps.vault import tenant_keys
 from apps.vault.models import DataKey
-from tests.retention.support import pack_files
 from tests.support.databases import TABLES, superuser
 from tests.support.inspection import unpacked
+from tests.support.retention import pack_files
 
 
 def stored_values():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from apps.conversations import messages
 from apps.recall import budgeting, framing, tokenizer
-from tests.conversations.talking import compact, said
+from tests.support.talking import compact, said
 
 TEXT = st.text(max_size=60)
 JSON = st.recursive(st.none() | st.integers() | TEXT, lambda inner: st.lists(inner, max_size=3), max_leaves=4)

@@ -13,11 +13,11 @@ from apps.recall import language_model
 from apps.records import changes, holds
 from apps.records.models import Hidden, Record, Source, Subject, Version
 from apps.tenants.context import entered
-from tests.conversations.talking import Chat, said
 from tests.support.background import run_pass
 from tests.support.inspection import stored
 from tests.support.local_server import LocalServer
 from tests.support.redacting import redact
+from tests.support.talking import Chat, said
 
 SECRET = "My locker code is Zanzibar, and the locker stands in Hall Seven."
 FILLER = said("Yes.", "assistant") | {"padding": "x y " * 40}

@@ -5,8 +5,8 @@ from django.utils import timezone
 from apps.recall import framing, tokenizer
 from apps.records import changes, reads
 from apps.records.models import Read
-from tests.conversations.talking import Chat, compact, said
 from tests.support.background import run_pass
+from tests.support.talking import Chat, compact, said
 
 
 def context(agent, max_tokens=2000, *, status=200, **fields):

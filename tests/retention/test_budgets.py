@@ -1,10 +1,10 @@
 import pytest
 from django.db import connection
 
-from tests.retention.support import assert_usage_is_exact, converse, hold, policy, row, subject_of
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.commands import command
+from tests.support.retention import assert_usage_is_exact, converse, hold, policy, row, subject_of
 
 
 def budget(**quotas):

@@ -14,9 +14,9 @@ from apps.audit.models import Event
 from apps.jobs import running
 from apps.records import contents, hot, pack_store, packs
 from apps.records.models import Pack, Record, Version
-from tests.retention.support import assert_usage_is_exact, pack_files, places, policy, row, sealed
 from tests.support.agents import at_once
 from tests.support.background import run_pass
+from tests.support.retention import assert_usage_is_exact, pack_files, places, policy, row, sealed
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

@@ -1,8 +1,8 @@
 from apps.audit.actors import COMMAND_LINE
 from apps.records import changes
 from apps.records.models import Hidden, Record
-from tests.retention.support import converse, id_of, policy, transcript
 from tests.support.inspection import stored
+from tests.support.retention import converse, id_of, policy, transcript
 
 CARD = "4111 1111 1111 1111"
 

@@ -6,9 +6,9 @@ from apps.records import changes
 from apps.records.models import Hidden, Record, Run, Version
 from apps.retention import expiry
 from apps.tenants.context import entered
-from tests.retention.support import assert_usage_is_exact, hold, id_of, places, policy, sealed, subject_of
 from tests.support.background import run_pass
 from tests.support.commands import command
+from tests.support.retention import assert_usage_is_exact, hold, id_of, places, policy, sealed, subject_of
 
 
 def test_the_sweep_destroys_all_that_is_due_and_nothing_else(

@@ -7,12 +7,12 @@ from apps.journal import journal
 from apps.records import holds
 from apps.records.models import Hold, Record
 from apps.retention import expiry
-from tests.retention.support import converse, hold, id_of, policy, release, row, subject_of, transcript
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.databases import Snapshot
 from tests.support.inspection import stored
 from tests.support.redacting import redact
+from tests.support.retention import converse, hold, id_of, policy, release, row, subject_of, transcript
 
 
 def test_a_hold_on_a_subject_covers_later_writes_until_it_is_released(agent, counsel, later):

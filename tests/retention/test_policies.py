@@ -14,11 +14,11 @@ from apps.retention.fate import Rule
 from apps.retention.policy_changes import Draft
 from apps.retention.redating import Impact
 from apps.tenants.context import entered
-from tests.retention.support import converse, hold, id_of, policy, release, row, transcript
 from tests.support.agents import at_once
 from tests.support.background import run_pass
 from tests.support.commands import command
 from tests.support.databases import Snapshot
+from tests.support.retention import converse, hold, id_of, policy, release, row, transcript
 
 DAY = 86400
 

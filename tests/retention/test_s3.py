@@ -17,8 +17,8 @@ from apps.records.models import Pack
 from memory_platform import installation
 from memory_platform.embedded import programs
 from tests.e2e.harness import eventually
-from tests.retention.support import places, policy, sealed
 from tests.support.background import run_pass
+from tests.support.retention import places, policy, sealed
 
 BUCKET, ACCESS_KEY, SECRET_KEY = "packs", "tester", "not-a-secret"
 PORTS = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]

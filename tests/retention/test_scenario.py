@@ -8,8 +8,8 @@ from apps.audit.models import Event
 from apps.jobs import running
 from apps.records.models import Hold, Policy, Record
 from apps.retention.models import Proposal
-from tests.retention.support import converse, hold, id_of, policy, row, transcript
 from tests.support.background import run_pass
+from tests.support.retention import converse, hold, id_of, policy, row, transcript
 from tests.support.staff import words
 
 HOSTILE = "<script>alert(1)</script>{{ 7|add:7 }}"

@@ -6,9 +6,9 @@ from django.core.management import CommandError
 from apps.audit.actors import COMMAND_LINE
 from apps.memories import corrections
 from apps.retention import staleness
-from tests.retention.support import hold, id_of, policy, row
 from tests.support.background import run_pass
 from tests.support.commands import command
+from tests.support.retention import hold, id_of, policy, row
 
 
 def queue():

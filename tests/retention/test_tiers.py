@@ -10,7 +10,11 @@ from apps.records import contents, hot, pack_store, packs
 from apps.records.models import Pack, Version
 from apps.records.pack_store import PackUnavailable
 from apps.tenants.context import entered
-from tests.retention.support import (
+from tests.support.agents import at_once
+from tests.support.background import run_pass
+from tests.support.databases import Snapshot
+from tests.support.redacting import redact
+from tests.support.retention import (
     assert_usage_is_exact,
     converse,
     hold,
@@ -22,10 +26,6 @@ from tests.retention.support import (
     subject_of,
     transcript,
 )
-from tests.support.agents import at_once
-from tests.support.background import run_pass
-from tests.support.databases import Snapshot
-from tests.support.redacting import redact
 
 
 @pytest.fixture
