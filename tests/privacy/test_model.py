@@ -14,7 +14,7 @@ from hypothesis.stateful import (
 )
 
 from apps.records.models import Record
-from tests.privacy import desk as privacy
+from tests.support import desk as privacy
 from tests.support.background import run_pass, work
 from tests.support.databases import Snapshot
 from tests.support.redacting import redact
