@@ -160,21 +160,22 @@ class Scan:
         """The records that need a closer look, which includes all whose bytes cannot be judged here."""
         ring = self._keys_of({row[2] for row in rows})
         plain = {name for name, kind in kinds.registered.items() if kind.plain_documents}
-        owned, documents = [], []
-        for record, kind, subject, number, sealed, _, _, _ in _with_cold(rows, plain):
+        opened, documents = [], []
+        for row in _with_cold(rows, plain):
+            record, kind, subject, number, sealed, _, _, _ = row
             try:
                 # A cold document comes whatever its size, and all that are sifted are held at once.
                 if sealed and kind in plain and len(sealed) <= _LARGEST_DOCUMENT:
                     documents.append(
                         ring[subject].open(sealed, contents.raw_document_context(record, number))
                     )
-                    owned.append((record, subject))
+                    opened.append(row)
                     continue
             except (CannotOpen, KeyError):
                 pass  # The closer look counts it.
             yield UUID(bytes=record)
         for place, request_ids in sieves.sift(self.sieve, documents):
-            record, subject = owned[place]
+            record, _, subject = opened[place][:3]
             if any(UUID(bytes=subject) not in self.subjects[each] for each in request_ids):
                 yield UUID(bytes=record)
 
