@@ -49,6 +49,7 @@ def test_staff_take_an_erasure_from_intake_to_its_second_certificate(agent, offi
     assert "Overdue" in clerk.read("requests") and "Overdue requests" in clerk.read("index")
     assert "Memory In use (hot) 2 0 0 1 1" in clerk.read("request", case)
     assert b"&lt;script&gt;Lunch with <mark>Ann M" in clerk.get("request-matches", case).content
+    assert f"Memory {doubtful[:8]} bob Holds the name only" in clerk.read("request-matches", case)
     assert "Decide the remaining matches" in approve(approver, case, status=409)
     assert "Give a reason" in clerk.submit(
         "request-matches", case, status=400, **{f"action-{doubtful}": "keep"}

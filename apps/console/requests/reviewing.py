@@ -13,6 +13,7 @@ from apps.core.errors import Invalid, Problem
 from apps.privacy import matches, review
 from apps.privacy.models import Action, State
 from apps.records import kinds
+from apps.records.models import Record
 
 _PREFIX = "action-"
 
@@ -27,9 +28,13 @@ class Matches(OfRequest):
     def context(self) -> dict[str, Any]:
         page = paging.page(self.request, matches.reviewable(self.case), "id")
         sent, waiting = self.request.POST, self.case.state == State.AWAITING_APPROVAL
+        found = Record.objects.filter(id__in=[each.target for each in page])
+        owners = dict(found.values_list("id", "subject"))
+        self.visit.names.load(owners.values())
         rows = [
             {
                 "excerpt": each,
+                "owner": owners.get(each.match.target),
                 "match": each.match,
                 "is_record": each.match.kind in kinds.registered,
                 "open": waiting or (self.case.approved_at and not each.match.action),
