@@ -23,7 +23,7 @@ def test_one_person_quarantines_a_poisoned_run_and_rolls_it_back(agent, staff, s
 
     quarantine_id = Quarantine.objects.get().id
     plan = officer.get("roll-back", quarantine_id)
-    assert "1 to restore + 9 to withdraw + 0 conflicts = 10" in words(plan)
+    assert "Of 10 records, 1 will be restored and 9 will be withdrawn." in words(plan)
     assert f"{POISON} {GOOD} Restore" in words(plan)
     assert "preview has changed" in officer.submit("roll-back", quarantine_id, digest="old", status=409)
     digest = plan.context_data["confirmation"].initial["digest"]
@@ -38,6 +38,12 @@ def test_one_person_quarantines_a_poisoned_run_and_rolls_it_back(agent, staff, s
     assert "Rolled back" in officer.read("quarantines")
     shown = officer.read("record", story.id)
     assert "Version 2 Withdrawn by a rollback" in shown and "Correction by staff" not in shown
+
+
+def test_the_preview_of_a_rollback_counts_and_explains_conflicts(agent, staff, story):
+    agent.remember("Pay at Southbank", key="bank")
+    shown = staff("privacy-officer").read("roll-back", place(story.run).id)
+    assert "Of 1 record, 1 is a conflict." in shown and "That later version stays" in shown
 
 
 def test_a_quarantine_is_named_after_its_run_for_those_who_see_content(agent, staff):

@@ -4,6 +4,8 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
+from django.utils.text import get_text_list
 
 from apps.console import paging
 from apps.console.extensions import Link
@@ -31,6 +33,19 @@ def tally(plan: Plan) -> dict[str, int]:
     }
 
 
+def headline(counts: dict[str, int]) -> str:
+    if not (total := sum(counts.values())):
+        return "There is no record to roll back."
+    fates = {
+        "restored": "will be restored",
+        "withdrawn": "will be withdrawn",
+        "conflicts": pluralize(counts["conflicts"], "is a conflict,are conflicts"),
+        "unchanged": pluralize(counts["unchanged"], "was,were") + " rolled back already",
+    }
+    parts = [f"{count:,} {fates[name]}" for name, count in counts.items() if count]
+    return f"Of {total:,} record{pluralize(total)}, {get_text_list([*parts], 'and')}."
+
+
 @site.page("quarantines/<uuid:quarantine_id>/roll-back/", name="roll-back")
 class RollBack(FormPage):
     permission = Permission.ROLL_BACK
@@ -50,8 +65,14 @@ class RollBack(FormPage):
         page = paging.page(self.request, self.found.members.select_related("record"), "id")
         rows = comparing.rows(self.visit, page, {step.member.id: step for step in plan.steps})
         confirmation = Confirmation(initial={"digest": plan.digest})
-        total = len(plan.steps)
-        return {"page": page, "rows": rows, "total": total, "confirmation": confirmation, **tally(plan)}
+        counts = tally(plan)
+        return {
+            "page": page,
+            "rows": rows,
+            "confirmation": confirmation,
+            "headline": headline(counts),
+            "conflicts": counts["conflicts"],
+        }
 
     def crumbs(self) -> list[Link]:
         return [crumb_of(self.visit, self.found)]
