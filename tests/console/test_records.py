@@ -113,7 +113,8 @@ def test_lineage_says_when_a_step_has_more_than_it_shows(agent, staff):
     agent.post(
         "memories/batch", {"memories": [{"subject": "ada", "content": f"{n}", "run": run} for n in range(13)]}
     )
-    assert "at most 12 boxes" in staff("auditor").read("run-lineage", run)
+    shown = staff("auditor").read("run-lineage", run)
+    assert "at most 12 boxes" in shown and f"Run by assistant Run {run[:8]}" in shown
 
 
 def test_a_flag_is_accepted_only_for_the_version_that_was_seen(agent, staff):

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.urls import reverse
+from django.utils import dateformat, timezone
 
 from apps.console import extensions
 from apps.console.extensions import Link
@@ -26,7 +27,7 @@ SIZES = {"1": (3, 12), "2": (6, 30), "3": (12, 60)}
 class Box:
     title: str
     text: str = ""
-    #: Why agents cannot see it, or else whose work it is.
+    #: Why agents cannot see it, or else who wrote it or when it started.
     note: str = ""
     url: str = ""
     look: str = "gone"
@@ -86,10 +87,11 @@ class Lineage(Page):
                 "stopped" if hidden else "record",
             )
         for run, name in named(self.visit, Run.objects.filter(id__in=[n.id for n in nodes if n.is_run])):
+            started = timezone.localtime(run.created_at)
             boxes[Node(run.id, True)] = Box(
-                f"Run {short(run.id)}",
-                name or "",
-                "Quarantined" if run.quarantined else f"by {run.agent}",
+                f"Run by {run.agent}",
+                name or f"Run {short(run.id)}",
+                "Quarantined" if run.quarantined else dateformat.format(started, "j M Y, H:i"),
                 reverse("console:run", args=[run.id]),
                 "run stopped" if run.quarantined else "run",
             )
@@ -112,7 +114,7 @@ class RunLineage(Lineage):
         return Node(self.find(Run.objects.all(), "run_id").id, is_run=True)
 
     def crumbs(self) -> list[Link]:
-        return [Link(self.here.text or self.here.title, self.here.url)]
+        return [Link(self.here.text, self.here.url)]
 
 
 @extensions.action(Record, Permission.VIEW_RECORDS, order=10)
