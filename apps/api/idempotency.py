@@ -74,7 +74,7 @@ def keep_receipt(name: bytes, request: bytes, result: Any) -> None:
     sql.run(_KEEP, [name, request, Jsonb({"result": result}), timezone.now()])
 
 
-@registry.register("receipts", "Removal of old retry receipts", beats=10)
+@registry.register("receipts", "Tidying notes of agents' calls", beats=10)
 def trim(job: Job) -> Iterator[dict[str, int]]:
     old = Receipt.objects.filter(at__lt=timezone.now() - KEPT_FOR)
     while old.filter(id__in=old.values("id")[: settings.JOB_CHUNK]).delete()[0]:

@@ -19,7 +19,7 @@ def silent() -> QuerySet[Run]:
     return Run.objects.filter(status=Run.Status.RUNNING, active_at__lt=since)
 
 
-@registry.register("abandonment", "Runs that fell silent", beats=10, backlog=lambda: silent().count())
+@registry.register("abandonment", "Closing abandoned runs", beats=10, backlog=lambda: silent().count())
 def mark(job: Job) -> Iterator[dict[str, int]]:
     # An adapter cannot tell when its invocation ends, so the silence of such a run is no failure.
     while _mark_some(silent().filter(implicit=True), Run.Status.SUCCEEDED):

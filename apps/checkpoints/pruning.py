@@ -67,7 +67,7 @@ def _backlog() -> int:
     return live.annotate(place=place).filter(place__gt=keep or 0).count() + _stranded().count()
 
 
-@registry.register("pruning", "Pruning of checkpoints", beats=1, backlog=_backlog)
+@registry.register("pruning", "Deleting old checkpoints", beats=1, backlog=_backlog)
 def prune(job: Job) -> Iterator[dict[str, int]]:
     # Each thread is visited once, or one that keeps growing would keep the pass from ending.
     for thread_id, subject_id in list(_unchecked(_keep()).values_list("id", "subject")):

@@ -18,7 +18,7 @@ def unsigned() -> int:
     return Event.objects.filter(id__gt=latest.claimed.reached if latest else 0).count()
 
 
-@registry.register("digest", "Signing of the audit log", beats=1, backlog=unsigned)
+@registry.register("digest", "Signing the audit log", beats=1, backlog=unsigned)
 def _digest(job: Job) -> Iterator[dict[str, int]]:
     return ({"signed": count} for count in digests.fold(actor=actors.job("digest")))
 
@@ -31,6 +31,6 @@ def _overdue() -> int:
     return Digest.objects.filter(at__lt=_oldest_kept()).count()
 
 
-@registry.register("audit-retention", "Retention of the audit log", beats=60, backlog=_overdue)
+@registry.register("audit-retention", "Deleting old audit events", beats=60, backlog=_overdue)
 def _trim(job: Job) -> Iterator[dict[str, int]]:
     return ({"trimmed": count} for count in digests.trim(actor=actors.job(job.name), before=_oldest_kept()))

@@ -82,7 +82,7 @@ def release(*, actor: Actor, quarantine_id: UUID) -> None:
         journal.commit("quarantine.released", actor=actor, records=members, quarantine=quarantine_id)
 
 
-@registry.register(JOB, "Following what is in quarantine", beats=1)
+@registry.register(JOB, "Keeping quarantines complete", beats=1)
 def _follow(job: Job) -> Iterator[dict[str, int]]:
     """For a reply that was on its way, a new part of a stopped run, or a crash between two rounds."""
     for quarantine in in_force():

@@ -130,7 +130,9 @@ def _lost() -> QuerySet[Member]:
     return Member.objects.filter(outcome=Outcome.RESTORED, restored_as=None)
 
 
-@registry.register(JOB, "Rollbacks that a restore undid", beats=1, backlog=lambda: _lost().count())
+@registry.register(
+    JOB, "Redoing rollbacks after a backup is restored", beats=1, backlog=lambda: _lost().count()
+)
 def _restore_again(job: Job) -> Iterator[dict[str, int]]:
     """The journal holds no text, so a replay can only withdraw. The earlier version is still there."""
     for member_id, record_id in _lost().values_list("id", "record"):

@@ -112,7 +112,7 @@ def file(*, actor: Actor, previewed: Preview, seconds: float) -> int:
     return created
 
 
-@registry.register("fingerprints", "Forgetting imported rows", beats=1440)
+@registry.register("fingerprints", "Forgetting old spreadsheet imports", beats=1440)
 def _forget(job: Job) -> Iterator[dict[str, int]]:
     """With the master key a fingerprint can confirm a guess at who asked, so it is not kept for ever."""
     cut_off = timezone.now() - timedelta(days=settings.IMPORTED_ROW_DAYS)

@@ -25,7 +25,7 @@ def due() -> QuerySet[Notice]:
     return Notice.objects.filter(state=State.PENDING, next_at__lte=timezone.now()).order_by("next_at", "id")
 
 
-@registry.register(NAME, "Notices to recipients", beats=1, backlog=lambda: due().count())
+@registry.register(NAME, "Sending notices to recipients", beats=1, backlog=lambda: due().count())
 def deliver(job: Job) -> Iterator[dict[str, int]]:
     # One recipient that never answers must not cost every other a timeout for each of its notices.
     silent = job.cursor.setdefault("silent", [])

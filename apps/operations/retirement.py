@@ -25,7 +25,7 @@ from apps.tenants.context import current_tenant
 from apps.vault.models import DataKey
 
 
-@registry.register("retirement", "Retirement of empty subjects", beats=24 * 60)
+@registry.register("retirement", "Forgetting people with no records", beats=24 * 60)
 def _retire_empty(job: Job) -> Iterator[dict[str, int]]:
     # The vault's list, and not the data's: it also has the subjects whose rows a restore has lost.
     named = DataKey.objects.filter(tenant=current_tenant().id, name__isnull=False).order_by("id")

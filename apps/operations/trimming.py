@@ -19,6 +19,6 @@ def oldest_backup() -> datetime:
     return timezone.now() - timedelta(days=settings.MAX_BACKUP_AGE_DAYS)
 
 
-@registry.register("journal", "Trimming of the journal", beats=60)
+@registry.register("journal", "Tidying notes kept for backups", beats=60)
 def _trim(job: Job) -> Iterator[dict[str, int]]:
     yield {"trimmed": journal.trim(oldest_backup() - _MARGIN)}

@@ -47,7 +47,7 @@ def _last_days() -> list[date]:
     return [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
 
 
-@registry.register(JOB, "Figures for Home", beats=5)
+@registry.register(JOB, "Updating the charts on Home", beats=5)
 def _count(job: Job) -> Iterator[dict[str, int]]:
     _count_stock()
     yield {}

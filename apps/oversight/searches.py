@@ -52,7 +52,7 @@ def _context(search: Search) -> bytes:
     return b"search" + search.id.bytes
 
 
-@registry.register("content-search", "Content search")
+@registry.register("content-search", "Searching all content")
 def _search(job: Job) -> Iterator[dict[str, int]]:
     if "total" not in job.cursor:
         job.cursor = {"total": Record.objects.count(), "after": str(UUID(int=0))}
@@ -92,7 +92,9 @@ def _outdated() -> QuerySet[Search]:
     return Search.objects.filter(created_at__lte=timezone.now() - KEPT_FOR)
 
 
-@registry.register("old-searches", "Removal of old searches", beats=10, backlog=lambda: _outdated().count())
+@registry.register(
+    "old-searches", "Deleting old searches by staff", beats=10, backlog=lambda: _outdated().count()
+)
 def _remove_outdated(job: Job) -> Iterator[dict[str, int]]:
     for search in _outdated():
         search.delete()

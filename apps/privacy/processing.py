@@ -42,8 +42,8 @@ def progress(request: Request) -> Progress | None:
     )
 
 
-@registry.register(queueing.SCOPING, "Scoping privacy requests")
-@registry.register(queueing.ERASURE, "Erasure")
+@registry.register(queueing.SCOPING, "Finding a request's records")
+@registry.register(queueing.ERASURE, "Erasing a person's data")
 def _process(job: Job) -> Counts:
     while _has_work(job):
         yield from WORK[job.cursor["step"]](job)

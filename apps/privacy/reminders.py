@@ -47,7 +47,7 @@ def recipients() -> list[str]:
     return sorted(handlers.values_list("user__email", flat=True))
 
 
-@registry.register(NAME, "Reminders of deadlines", beats=10, backlog=lambda: len(due()))
+@registry.register(NAME, "Reminding staff of deadlines", beats=10, backlog=lambda: len(due()))
 def _remind(job: Job) -> Iterator[dict[str, int]]:
     if not settings.EMAIL_HOST or not (requests := due()):
         return

@@ -46,7 +46,7 @@ def due() -> QuerySet[Session]:
     return (sessions.live() | to_distil).filter(consolidate_at__lte=now).order_by("consolidate_at")
 
 
-@registry.register(NAME, "Summaries and distilled facts", beats=1, backlog=lambda: due().count())
+@registry.register(NAME, "Summarising conversations", beats=1, backlog=lambda: due().count())
 def consolidate(job: Job) -> Iterator[Counts]:
     while session := due().first():
         try:

@@ -12,7 +12,7 @@ from apps.records.models import Removal
 MARGIN = timedelta(hours=1)
 
 
-@registry.register("removals", "Removal of old cache notes", beats=60)
+@registry.register("removals", "Tidying the search index", beats=60)
 def trim_removals(job: Job) -> Iterator[dict[str, int]]:
     """An index that has not been used for longer than this is dropped, not caught up."""
     cut_off = timezone.now() - timedelta(seconds=settings.INDEX_CACHE_SECONDS) - MARGIN

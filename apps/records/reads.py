@@ -65,7 +65,7 @@ def fold() -> None:
         pass
 
 
-@registry.register("reads", "Tally of reads", beats=1, backlog=PendingRead.objects.count)
+@registry.register("reads", "Noting who read what", beats=1, backlog=PendingRead.objects.count)
 def _fold_job(job: Job) -> Iterator[dict[str, int]]:
     return ({} for _ in _fold_chunks())
 

@@ -96,9 +96,7 @@ def _released() -> QuerySet[DeferredRedaction]:
     return DeferredRedaction.objects.filter(record__in=free).select_related("record").order_by("entry")
 
 
-@registry.register(
-    "redactions", "Redactions that waited for a hold", beats=1, backlog=lambda: _released().count()
-)
+@registry.register("redactions", "Redacting once a hold ends", beats=1, backlog=lambda: _released().count())
 def apply_released(job: Job) -> Iterator[dict[str, int]]:
     while _released().exists():
         with journal.decision():

@@ -27,7 +27,7 @@ def issue(
         return tokens.issue(caller, key_secret=key_secret, subject_id=subject_id, ttl_seconds=ttl_seconds)
 
 
-@registry.register("tokens", "Trimming expired tokens", beats=10)
+@registry.register("tokens", "Removing agents' expired tokens", beats=10)
 def trim(job: Job) -> Iterator[dict[str, int]]:
     while ApiKey.objects.filter(id__in=tokens.expired().values("id")[: settings.JOB_CHUNK]).delete()[0]:
         yield {}

@@ -42,7 +42,9 @@ def due() -> QuerySet[Record]:
     return _expired(timezone.now()).filter(_free())
 
 
-@registry.register("expiry", "Expiry", beats=1, backlog=lambda: due().count() + ending.due().count())
+@registry.register(
+    "expiry", "Deleting expired records", beats=1, backlog=lambda: due().count() + ending.due().count()
+)
 def sweep(job: Job) -> Iterator[dict[str, int]]:
     waiting = _expired(timezone.now()).filter(holds.held() | _free()).order_by("due_at")
     rest, size = waiting, settings.JOB_CHUNK

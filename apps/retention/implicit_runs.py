@@ -46,7 +46,7 @@ def _drop_unused(run_ids: Collection[UUID]) -> int:
     return len(unused)
 
 
-@registry.register("runs", "Removal of empty runs", beats=1440)
+@registry.register("runs", "Removing empty runs", beats=1440)
 def drop_all_unused(job: Job) -> Iterator[dict[str, int]]:
     """They hold only ids and times, and dropping them with their records would slow expiry."""
     implicit = Run.objects.filter(implicit=True).order_by("id")

@@ -91,7 +91,7 @@ def _backlog() -> int:
     return (_newly_stale() | _unreviewed(timezone.now())).count()
 
 
-@registry.register("staleness", "Staleness review", beats=1, backlog=_backlog)
+@registry.register("staleness", "Finding memories due for review", beats=1, backlog=_backlog)
 def review(job: Job) -> Iterator[dict[str, int]]:
     """Notes how many memories have entered the queue, and disposes of those that nobody came for."""
     if "stale" not in job.counts:

@@ -70,7 +70,7 @@ def _backlog() -> int:
     return due(timezone.now()).count() + Pack.objects.filter(untidy=True).count()
 
 
-@registry.register("tiers", "Tier moves", beats=1, backlog=_backlog)
+@registry.register("tiers", "Archiving idle records", beats=1, backlog=_backlog)
 def move(job: Job) -> Iterator[Counts]:
     """A pack that fails holds up its own subject only. The pass goes on, and fails at its end."""
     reads.fold()

@@ -79,7 +79,7 @@ def _measure() -> None:
         limited.update(used_records=records, used_bytes=size)
 
 
-@registry.register("usage", "Measuring use against the tenant's quota", beats=1)
+@registry.register("usage", "Measuring use against quotas", beats=1)
 def measure(job: Job) -> Iterator[dict[str, int]]:
     _measure()
     yield {}

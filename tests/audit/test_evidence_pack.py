@@ -76,7 +76,7 @@ def test_the_pack_tells_the_story_without_content_and_verifies_on_a_bare_machine
     assert (health["Purpose"], health["Legal basis"]) == ("Support", "'=Consent")
     assert health["Retention"] == "Deleted 20 days after the last write"
     assert [row["Covers"] for row in table(inside["holds.csv"])] == ["chosen records: 1"]
-    assert "Signing of the audit log" in [row["Job"] for row in table(inside["jobs.csv"])]
+    assert "Signing the audit log" in [row["Job"] for row in table(inside["jobs.csv"])]
 
     laptop = tmp_path / "laptop"
     done = subprocess.run(

@@ -59,7 +59,7 @@ def test_staff_shorten_retention_place_a_hold_and_clear_the_queue(browse, staff,
     expect(page.get_by_text("Nothing waits for review.")).to_be_visible()
 
     go(page, "Jobs")
-    page.get_by_role("button", name="Run now Expiry").click()
+    page.get_by_role("button", name="Run now Deleting expired records").click()
     expect(page.get_by_text("The job will run")).to_be_visible()
     run_pass("expiry")
     page.reload()

@@ -52,12 +52,12 @@ def test_transcripts_go_from_365_days_to_90_while_counsel_holds_one_customer(age
     assert "Deciding rule It must be kept for 200 days" in officer.read("record", invoice["id"])
     assert "Deciding rule It expires 90 days after" in officer.read("record", recent["id"])
 
-    assert re.search(r"Expiry 1 minute Overdue Never 3 Run now", officer.read("jobs"))
+    assert re.search(r"Deleting expired records 1 minute Overdue Never 3 Run now", officer.read("jobs"))
     officer.post("job_run", name="expiry")
     assert "expiry" in running.due_passes()
     run_pass("expiry")
     jobs = officer.read("jobs")
-    assert re.search(r"Expiry 1 minute On time \d+ \w+ \d{4}, \d\d:\d\d 0 Run now", jobs)
+    assert re.search(r"expired records 1 minute On time \d+ \w+ \d{4}, \d\d:\d\d 0 Run now", jobs)
     assert "3 destroyed; 2 held" in jobs
 
     placed = Hold.objects.get()
