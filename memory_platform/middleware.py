@@ -9,6 +9,7 @@ from uuid import uuid4
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
@@ -42,6 +43,10 @@ class ObservingMiddleware:
         logger.error("A page could not be served", exc_info=error)
         problem = problems.as_problem(error)
         headers = {"Retry-After": str(problem.retry_after)}
+        if request.path.startswith("/admin"):
+            # Drawn without the request: its user and tenant may need the database that is away.
+            page = render_to_string("503.html", {"problem": problem})
+            return HttpResponse(page, status=503, headers=headers)
         return HttpResponse(problem.detail, status=503, content_type="text/plain", headers=headers)
 
     def _observe(self, request: HttpRequest, status: int, seconds: float) -> None:

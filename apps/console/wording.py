@@ -29,6 +29,8 @@ ACTIONS = {
     "key.revoked": "API key revoked",
     "lineage.read": "Lineage read",
     "master_key.rotated": "Master key replaced",
+    "memories.exported": "Memories exported",
+    "memories.imported": "Memories imported",
     "memory.confirmed": "Memory confirmed by an agent",
     "memory.corrected": "Memory corrected",
     "memory.created": "Memory written",
@@ -42,6 +44,8 @@ ACTIONS = {
     "notice.retried": "Notice queued again",
     "notice.sent": "Notice sent to a recipient",
     "notice.waived": "Notice waived",
+    "policy.approved": "Policy approved",
+    "policy.declined": "Policy declined",
     "policy.proposed": "Policy proposed",
     "policy.set": "Policy set",
     "quarantine.placed": "Quarantine placed",
@@ -111,6 +115,27 @@ ACTIONS = {
 IDENTIFIERS = {"id": "User id", "email": "E-mail address", "phone": "Phone number", "name": "Name"}
 TIERS = {"hot": "In use (hot)", "warm": "Idle (warm)", "cold": "Archived (cold)"}
 RECORDS = {"memory": "Memories", "session": "Messages", "checkpoint": "Checkpoints"}
+#: Why a job or a page failed: the code of a problem, or the class of any other error.
+FAULTS = {
+    "EmbedderUnavailable": "the model for searching by meaning is not available",
+    "InterfaceError": "a database could not be reached",
+    "OperationalError": "a database could not be reached",
+    "audit_head_lost": "the note of the audit log's last signature is lost",
+    "backup_running": "it has to wait for a backup to end",
+    "backup_too_old": "the restored backup is too old to be made safe",
+    "cannot_open": "a stored record could not be decrypted",
+    "chunk_missing": "part of a checkpoint is missing",
+    "cold_storage_unavailable": "the archive could not be reached",
+    "key_missing": "an encryption key is missing",
+    "language_model_away": "the language model did not answer",
+    "language_model_unusable": "the language model's answer could not be used",
+    "no_recipient": "there is nobody to remind",
+    "pack_damaged": "a file in the archive is damaged",
+    "pack_missing": "a file is missing from the archive",
+    "unavailable": "something that the platform needs is not available",
+    "vault_missing": "the encryption keys are missing",
+    "wrong_master_key": "the master key is wrong",
+}
 #: Kinds of record, and the other places in which an erasure finds a person.
 _KINDS = {
     "session": "Message",
@@ -129,6 +154,10 @@ def code_name(code: object) -> str:
 
 def action_name(action: str) -> str:
     return ACTIONS.get(action) or code_name(action).capitalize()
+
+
+def fault_name(code: str) -> str:
+    return FAULTS.get(code, "something unexpected went wrong")
 
 
 def identifier_name(kind: str) -> str:

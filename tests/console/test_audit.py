@@ -97,7 +97,26 @@ def test_a_check_shows_the_first_bad_place_and_home_keeps_saying_so(staff):
     assert "Not whole" not in auditor.read("index")
     tamper("DELETE FROM audit_digest WHERE number = 1")
     assert "Digest 1 is missing" in auditor.submit("digests")
+    assert "Tell the operator" in auditor.read("digests")
     assert "Not whole" in auditor.read("index")
+
+
+def test_the_screen_words_codes_and_times_and_the_file_keeps_them(staff):
+    auditor = staff("auditor")
+    events.log("notice.waived", actor=auditor.actor, reason="told")
+    events.log("refused", actor=auditor.actor, code="address", page="record")
+    facts = {"approved_at": "2025-03-04T10:30:00.123456+00:00", "approved_by": auditor.actor}
+    events.log("request.closed", actor=auditor.actor, facts=facts)
+    events.log("hold.placed", actor=auditor.actor, review_on="not a day")
+    shown = auditor.read("audit")
+    for words in (
+        "reason: it was told in another way",
+        "reason: the address is not allowed; page: A record",
+        f"approved at: 4 Mar 2025, 10:30; approved by: {auditor.user.email}",
+        "review on: not a day",
+    ):
+        assert words in shown
+    assert exported(auditor, action="notice.waived")[0]["Details"] == "reason: told"
 
 
 def test_the_downloaded_pack_verifies_with_the_key_that_the_page_shows(staff, tmp_path):
@@ -121,7 +140,7 @@ def test_the_screen_leaves_out_ids_that_the_file_keeps_and_gives_sizes_in_units(
     shown = admin.read("audit", query={"action": "names.viewed"})
     assert "people: 1" in shown and subject_id[:8] not in shown
     admin.post("quotas", tenant_bytes="2 GB")
-    assert all(each in admin.read("audit") for each in ("tenant bytes: 2 GB", "agent: assistant"))
+    assert all(each in admin.read("audit") for each in ("size in all: 2 GB", "agent: assistant"))
     assert f"/admin/audit/?about={subject_id}" in admin.get("subject-trail", subject_id).content.decode()
 
 

@@ -26,7 +26,8 @@ def test_a_passage_goes_from_every_version_and_spelling_after_a_preview(agent, s
     assert agent.recall("müller", mode="keyword") == []
     assert not any(b"ller" in each.lower() for each in opened_versions())
     assert Event.objects.get(action="record.redacted", actor=reviewer.actor).detail["reason"] == "sensitive"
-    assert f"Redacted (sensitive) {reviewer.user.email}" in reviewer.read("record", memory["id"])
+    shown = reviewer.read("record", memory["id"])
+    assert f"Redacted (sensitive data, such as health or payment details) {reviewer.user.email}" in shown
 
 
 def test_whole_words_spare_longer_ones(agent, staff):

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
@@ -13,16 +14,19 @@ from django.db.models import Q, QuerySet
 from django.http import FileResponse, HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from apps.access.models import Agent, ApiKey, Membership
 from apps.audit import actors, events
 from apps.audit.models import Event
 from apps.console import names, paging, wording
+from apps.console.audit import codes
 from apps.console.extensions import Group, Nav
 from apps.console.pages import Page
 from apps.console.permissions import Permission
 from apps.console.retention import sizes
 from apps.console.sites import site
+from apps.console.templatetags.console import when
 from apps.core import spreadsheets
 from apps.core.errors import Invalid
 from apps.privacy import deadlines
@@ -37,6 +41,10 @@ _GROUPS = [
 ]
 _COLUMNS = ("Number", "When", "What", "Code", "Who", "Subject", "Run", "Records", "Details")
 _LISTED = 3
+#: Where these events keep what was decided.
+_NESTED = {"request.closed": "facts", "tenant.configured": "changes"}
+#: What a replay after a restore needs, and a reader does not.
+_MACHINERY = {"certificate", "claim", "deferred", "facts", "findings", "steps", "versions"}
 _WHOLE_ID = "Give the whole id, or follow the link under a person's or a record's audit trail."
 
 
@@ -131,6 +139,22 @@ def _without_ids(detail: dict[str, Any]) -> dict[str, Any]:
     return shown
 
 
+def _on_screen(detail: dict[str, Any]) -> dict[str, Any]:
+    """The CSV file keeps the codes and exact times, which a spreadsheet can filter by."""
+    shown = {}
+    for name, value in _without_ids(detail).items():
+        if name not in _MACHINERY:
+            shown[codes.NAMES.get(name, name)] = _worded(name, value) if isinstance(value, str) else value
+    return shown
+
+
+def _worded(name: str, value: str) -> str:
+    if name.endswith(("_at", "_on")) or name == "since":
+        with suppress(ValueError):  # A log that was tampered with must still be shown.
+            return strip_tags(when(value))
+    return codes.value_name(name, value)
+
+
 def details(detail: dict[str, Any]) -> str:
     """Short enough for a table. The evidence pack and the API have every value in full."""
     shown = {name: value for name, value in detail.items() if name not in ("entry", "public")}
@@ -165,6 +189,8 @@ class Filtered(Page):
 
     def detail_of(self, event: Event) -> dict[str, Any]:
         detail = dict(event.detail)
+        if event.action in _NESTED:
+            detail |= detail.pop(_NESTED[event.action], None) or {}
         if event.action.startswith("policy."):
             if (code := detail.get("category")) is not None:
                 detail["category"] = self.categories.get(code) or "unnamed"
@@ -180,8 +206,8 @@ class Filtered(Page):
         if event.action.startswith("staff.") and "user" in detail:
             detail["user"] = self.visit.names.actor(actors.staff(detail["user"]))
             detail.pop("membership", None)
-        if detail.get("page") in site.pages:
-            detail["page"] = site.pages[detail["page"]][1].title or detail["page"]
+        if "page" in detail:
+            detail["page"] = codes.page_name(detail["page"])
         return detail
 
     @cached_property
@@ -198,7 +224,7 @@ class Log(Filtered):
 
     def context(self) -> dict[str, Any]:
         page = paging.page(self.request, self.form.events(), "-id")
-        rows = [(each, details(_without_ids(self.detail_of(each)))) for each in page]
+        rows = [(each, details(_on_screen(self.detail_of(each)))) for each in page]
         return {"form": self.form, "page": page, "rows": rows}
 
 

@@ -62,12 +62,15 @@ class Digests(Page):
             "unsigned": upkeep.unsigned(),
             "kept_days": settings.AUDIT_RETENTION_DAYS,
             "check": check,
+            "broken": check and check.detail.get("result") == "broken",
             "result": check and _RESULTS.get(check.detail.get("result")),
         }
 
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
         verdict = checking.verify(actor=self.visit.actor)
-        return self.render(verdict=verdict, tone=_RESULTS[verdict.result.name.lower()][1])
+        return self.render(
+            verdict=verdict, broken=bool(verdict.fault), tone=_RESULTS[verdict.result.name.lower()][1]
+        )
 
 
 @site.page("audit/processing/", name="processing")

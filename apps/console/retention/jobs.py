@@ -17,13 +17,18 @@ from apps.retention import periods
 
 MOST_NAMED = 3
 _PLURAL = r"(?<=[^s])s\b"
+_MOVES = {"to hot": "back in use", "to warm": "now idle", "to cold": "archived"}
+
+
+def _unwell(job: health.JobHealth) -> bool:
+    return job.overdue or job.failures > 0
 
 
 def _in_words(counts: dict[str, int]) -> str:
     """Each name is a participle, or begins with a plural."""
     said = (
         f"{n:,} {re.sub(_PLURAL, '', what, count=1) if n == 1 else what}"
-        for what, n in sorted(counts.items())
+        for what, n in sorted((_MOVES.get(what, what), n) for what, n in counts.items())
     )
     return "; ".join(said)
 
@@ -37,7 +42,9 @@ class Jobs(Page):
     template_name = "console/retention/jobs.html"
 
     def context(self) -> dict[str, Any]:
-        report = sorted(health.report(), key=lambda each: (each.every, each.definition.title))
+        report = sorted(
+            health.report(), key=lambda each: (not _unwell(each), each.every, each.definition.title)
+        )
         history = paging.page(self.request, Job.objects.all(), "-created_at", size=25)
         failing = health.failing_requests()[: paging.PAGE_SIZE]
         return {
@@ -72,10 +79,8 @@ def overdue(visit: Visit) -> Banner | None:
 
 @extensions.card(Permission.VIEW_JOBS, 90)
 def job_health(visit: Visit) -> Card:
-    unwell = (
-        sum(each.overdue or each.failures > 0 for each in health.report()) + health.failing_requests().count()
-    )
+    unwell = sum(map(_unwell, health.report())) + health.failing_requests().count()
     url = reverse("console:jobs")
     if unwell:
-        return Card("Jobs", unwell, "Overdue or failing.", url, "danger")
+        return Card("Jobs", unwell, "Overdue or failing. If it lasts, tell the operator.", url, "danger")
     return Card("Jobs", "On time", "None is overdue or failing.", url, "good")

@@ -15,12 +15,13 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from apps.console import names, wording
+from apps.console.audit import codes
 from apps.console.extensions import Section
 
 register = template.Library()
 register.filter("short", names.short)
 register.filter(wording.action_name)
-register.filter(wording.code_name)
+register.filter(wording.fault_name)
 register.filter(wording.identifier_name)
 register.filter(wording.kind_name)
 register.filter(wording.tier_name)
@@ -145,6 +146,11 @@ def when(value: datetime | date | str | None) -> str:
         value = timezone.localtime(value)
     shown = dateformat.format(value, "j M Y, H:i" if isinstance(value, datetime) else "j M Y")
     return format_html('<time datetime="{}">{}</time>', value.isoformat(), shown)
+
+
+@register.filter
+def reason_name(code: str) -> str:
+    return wording.code_name(codes.value_name("reason", code))
 
 
 @register.filter

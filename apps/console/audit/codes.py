@@ -1,0 +1,114 @@
+"""The names and codes in an event's detail, in plain words. One that is not listed stands as it is."""
+
+from django.db.models import TextChoices
+
+from apps.console import wording
+from apps.console.sites import site
+from apps.incidents.models import Cause
+from apps.jobs import registry
+from apps.notices.models import Failure, Waiver
+from apps.oversight import phrases
+from apps.privacy.models import Approval, Ground
+from apps.retention import descriptions
+
+
+def _labels(*choices: type[TextChoices]) -> dict[str, str]:
+    return {code: label[0].lower() + label[1:] for each in choices for code, label in each.choices}
+
+
+NAMES = {
+    "aside": "kind of note",
+    "code": "reason",
+    "distil": "facts to be drawn from it",
+    "due_on": "now due on",
+    "ends_at": "access ends",
+    "found": "people found",
+    "keyless": "people without a key",
+    "kind": "for",
+    "labels": "detected",
+    "minimum_waived": "minimum periods waived",
+    "route": "call",
+    "scopes": "may use",
+    "second_factor": "authenticator app required",
+    "spans": "passages",
+    "subject_bytes": "size for each person",
+    "subject_records": "records for each person",
+    "tenant_bytes": "size in all",
+    "tenant_records": "records in all",
+    "why": "hidden for",
+}
+_VALUES = {
+    "approval": _labels(Approval),
+    "cause": _labels(Cause),
+    "code": _labels(Failure)
+    | wording.FAULTS
+    | {
+        "category_denied": "the key may not use that category",
+        "confined": "the key is confined to one person",
+        "conflict": "it clashed with what is stored",
+        "content_refused": "a policy refuses that content",
+        "digest_outdated": "the preview had changed",
+        "erased": "the person has been erased",
+        "forbidden": "not allowed",
+        "invalid": "what was entered is not valid",
+        "missing_permission": "their role does not allow it",
+        "missing_scope": "the key does not allow it",
+        "not_found": "it was not found",
+        "not_staff": "the login has no access here",
+        "other_subject": "it belongs to another person",
+        "own_proposal": "a second person must decide",
+        "own_request": "a second person must decide",
+        "quota_exceeded": "a quota is used up",
+        "rate_limited": "too many calls",
+        "restricted": "a restriction applies",
+        "run_finished": "the run had finished",
+        "run_quarantined": "the run is in quarantine",
+        "unauthenticated": "the key is not valid",
+        "version_conflict": "it had been changed meanwhile",
+        "wrong_state": "not possible at this stage",
+    },
+    "ground": _labels(Ground),
+    "kind": {kind: title.lower() for kind, title in descriptions.KINDS.items()},
+    "outcome": {"full": "met in full", "partial": "met in part"},
+    "reason": _labels(phrases.Reason, Waiver)
+    | {
+        "disposed": "disposed of in review",
+        "erased": "an erasure request",
+        "erasure": "an erasure request",
+        "pruned": "newer checkpoints are kept instead",
+        "retired": "no records were left",
+        "superseded": "a summary that no longer applies",
+    },
+    "result": {
+        "whole": "nothing was changed or removed",
+        "gap": "whole, but for a declared gap",
+        "broken": "it was changed, or part of it is missing",
+    },
+    "why": {
+        "DELETED": "deletion",
+        "ERASURE": "an erasure",
+        "QUARANTINED": "a quarantine",
+        "REDACTION": "a redaction",
+        "RESTRICTED": "a restriction",
+        "SCREENED": "what was detected when it was written",
+        "WITHDRAWN": "a rollback",
+    },
+}
+#: Pages whose title depends on what they show, and actions, which have none.
+_PAGES = {
+    "accept-flags": "Flagged content",
+    "job_run": "Jobs",
+    "record": "A record",
+    "request": "A request",
+}
+
+
+def page_name(name: str) -> str:
+    title = site.pages[name][1].title if name in site.pages else ""
+    return title or _PAGES.get(name) or wording.code_name(name).replace("-", " ").capitalize()
+
+
+def value_name(name: str, code: str) -> str:
+    if name == "job":
+        return registry.title_of(code)
+    return _VALUES.get(name, {}).get(code, code)
