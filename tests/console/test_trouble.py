@@ -22,7 +22,8 @@ def test_a_page_that_cannot_be_served_says_what_to_do(staff, monkeypatch):
         assert all(each in shown for each in ("Not available just now", "tell the operator", said))
 
 
-def test_a_failing_job_comes_first_and_says_why(staff):
+def test_a_failing_job_comes_before_those_that_are_only_overdue_and_says_why(staff, later):
+    later(days=2)
     Schedule.objects.create(name="retirement", started_at=timezone.now(), failures=2, error="pack_missing")
     shown = staff("auditor").read("jobs")
     assert "Failing 2 times A file is missing from the archive (pack_missing)" in shown

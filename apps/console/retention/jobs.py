@@ -1,6 +1,7 @@
 """The health of the background jobs."""
 
 import re
+from datetime import timedelta
 from typing import Any
 
 from django.urls import reverse
@@ -20,8 +21,8 @@ _PLURAL = r"(?<=[^s])s\b"
 _MOVES = {"to hot": "back in use", "to warm": "now idle", "to cold": "archived"}
 
 
-def _unwell(job: health.JobHealth) -> bool:
-    return job.overdue or job.failures > 0
+def _worst_first(job: health.JobHealth) -> tuple[bool, bool, timedelta, str]:
+    return not job.failures, not job.overdue, job.every, job.definition.title
 
 
 def _in_words(counts: dict[str, int]) -> str:
@@ -42,9 +43,7 @@ class Jobs(Page):
     template_name = "console/retention/jobs.html"
 
     def context(self) -> dict[str, Any]:
-        report = sorted(
-            health.report(), key=lambda each: (not _unwell(each), each.every, each.definition.title)
-        )
+        report = sorted(health.report(), key=_worst_first)
         history = paging.page(self.request, Job.objects.all(), "-created_at", size=25)
         failing = health.failing_requests()[: paging.PAGE_SIZE]
         return {
@@ -79,7 +78,8 @@ def overdue(visit: Visit) -> Banner | None:
 
 @extensions.card(Permission.VIEW_JOBS, 90)
 def job_health(visit: Visit) -> Card:
-    unwell = sum(map(_unwell, health.report())) + health.failing_requests().count()
+    unwell = sum(each.overdue or each.failures > 0 for each in health.report())
+    unwell += health.failing_requests().count()
     url = reverse("console:jobs")
     if unwell:
         return Card("Jobs", unwell, "Overdue or failing. If it lasts, tell the operator.", url, "danger")
