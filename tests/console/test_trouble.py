@@ -19,7 +19,9 @@ def test_a_page_that_cannot_be_served_says_what_to_do(staff, monkeypatch):
 
         monkeypatch.setattr(site.pages["jobs"][1], "context", fail)
         shown = words(auditor.get("jobs", status=503))
-        assert all(each in shown for each in ("Not available just now", "tell the operator", said))
+        assert all(
+            each in shown for each in ("Not available just now", "give the operator this message", said)
+        )
 
 
 def test_a_failing_job_comes_before_those_that_are_only_overdue_and_says_why(staff, later):

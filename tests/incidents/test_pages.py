@@ -19,7 +19,7 @@ def test_one_person_quarantines_a_poisoned_run_and_rolls_it_back(agent, staff, s
     placed = officer.post("quarantine-run", story.run, cause="poisoned")
     assert "10 records and 15 runs" in words(placed)
     assert agent.recall() == []
-    assert "Runs in quarantine" in officer.read("/admin/")
+    assert "Open quarantines" in officer.read("/admin/")
 
     quarantine_id = Quarantine.objects.get().id
     plan = officer.get("roll-back", quarantine_id)

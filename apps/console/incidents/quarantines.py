@@ -167,5 +167,5 @@ def _section(**covers: object) -> Section | None:
 def open_quarantines(visit: Visit) -> Card | None:
     if count := quarantine.in_force().count():
         text = "Each waits to be released or rolled back."
-        return Card("Runs in quarantine", count, text, reverse("console:quarantines"), "danger")
+        return Card("Open quarantines", count, text, reverse("console:quarantines"), "danger")
     return None

@@ -82,5 +82,5 @@ class RollBack(FormPage):
 
     def act(self, data: dict[str, Any]) -> HttpResponse:
         plan = rollback.roll_back(actor=self.visit.actor, quarantine_id=self.found.id, digest=data["digest"])
-        message = "Rolled back: {restored} restored, {withdrawn} withdrawn, {conflicts} left as they are now."
+        message = "Rolled back: {restored} restored, {withdrawn} withdrawn, {conflicts} left unchanged."
         return self.done(message.format_map(tally(plan)), url_of(self.found))
