@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import date
 from uuid import UUID, uuid4
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
@@ -32,9 +32,12 @@ def under_minimum() -> Q:
     return Q(keep_until__isnull=False, keep_until__gt=timezone.now())
 
 
+def _hidden(why: Hidden) -> Q:
+    return Q(GreaterThan(F("hidden").bitand(why), 0))
+
+
 def restricted() -> Q:
-    own = GreaterThan(F("hidden").bitand(Hidden.RESTRICTED), 0)
-    return Q(own) | Q(subject__in=Subject.objects.filter(restricted=True).values("id"))
+    return _hidden(Hidden.RESTRICTED) | Q(subject__in=Subject.objects.filter(restricted=True).values("id"))
 
 
 def protected() -> Q:
@@ -56,6 +59,15 @@ def covered_by(hold: Hold) -> QuerySet[Record]:
     if hold.run_id is not None:
         return Record.objects.filter(id__in=Version.objects.filter(run=hold.run_id).values("record"))
     return Record.objects.filter(id__in=hold.chosen.values("record_id"))
+
+
+def waiting_for(hold: Hold) -> dict[str, int]:
+    """How many of its records are `due`, or wait for an `erasure` or a `redaction`."""
+    return covered_by(hold).aggregate(
+        due=Count("id", filter=Q(expires_at__lte=timezone.now())),
+        erasure=Count("id", filter=_hidden(Hidden.ERASURE)),
+        redaction=Count("id", filter=_hidden(Hidden.REDACTION)),
+    )
 
 
 def place(

@@ -82,8 +82,9 @@ def test_the_other_checkpoints_of_a_thread_are_offered(agent, staff):
 
 def test_a_held_record_is_hidden_and_not_altered(agent, staff):
     memory, reviewer = agent.remember("Has diabetes."), staff("reviewer")
-    holds.place(actor=COMMAND_LINE, reason="Dispute", records=[UUID(memory["id"])])
+    hold = holds.place(actor=COMMAND_LINE, reason="Dispute", records=[UUID(memory["id"])])
     assert "must be kept as it is" in redact(reviewer, memory["id"], text="diabetes", step="")
     shown = redact(reviewer, memory["id"], text="diabetes")
     assert "Redaction waiting" in shown and "Has diabetes." in shown
+    assert "Waiting for an erasure: 0. For a redaction: 1." in staff().read("hold_release", hold.id)
     assert agent.recall() == []

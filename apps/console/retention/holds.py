@@ -192,10 +192,11 @@ class Release(FormPage):
         return [Link(_shown(self.visit, [self.hold])[0].title, self.cancel_url())]
 
     def consequences(self) -> list[str]:
-        waiting = holds.covered_by(self.hold).filter(expires_at__lte=timezone.now()).count()
+        waiting = holds.waiting_for(self.hold)
         return [
-            f"Records under this hold that have expired or been deleted meanwhile: {waiting:,}.",
-            "Unless something else keeps them they are destroyed. Erasures and redactions that waited go on.",
+            f"Records under this hold that have expired or been deleted meanwhile: {waiting['due']:,}.",
+            f"Waiting for an erasure: {waiting['erasure']:,}. For a redaction: {waiting['redaction']:,}.",
+            "Unless something else keeps them, they are now destroyed or redacted for good.",
         ]
 
     def cancel_url(self) -> str:
