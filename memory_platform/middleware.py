@@ -1,4 +1,4 @@
-"""What surrounds every request: an id, a measurement, and a prompt answer when a database is away."""
+"""What surrounds every request: an id and a measurement, and for the API a short way to its route."""
 
 import logging
 import time
@@ -7,14 +7,11 @@ from http import HTTPMethod
 from uuid import uuid4
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
-from django.template.loader import render_to_string
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
-from apps.api import metrics, problems
-from apps.core.errors import Unavailable
+from apps.api import metrics
 from apps.tenants.context import entered
 from memory_platform import logs
 
@@ -36,18 +33,6 @@ class ObservingMiddleware:
             return response
         finally:
             logs.request_id.reset(token)
-
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, OperationalError | InterfaceError | Unavailable):
-            return None
-        logger.error("A page could not be served", exc_info=error)
-        problem = problems.as_problem(error)
-        headers = {"Retry-After": str(problem.retry_after)}
-        if request.path.startswith("/admin"):
-            # Drawn without the request: its user and tenant may need the database that is away.
-            page = render_to_string("503.html", {"problem": problem})
-            return HttpResponse(page, status=503, headers=headers)
-        return HttpResponse(problem.detail, status=503, content_type="text/plain", headers=headers)
 
     def _observe(self, request: HttpRequest, status: int, seconds: float) -> None:
         method = request.method if request.method in HTTPMethod.__members__ else "OTHER"

@@ -2,6 +2,9 @@ from django.urls import include, path
 
 from apps.api import health, metrics
 from apps.api.mcp.endpoint import Endpoint
+from apps.console import failures
+
+handler500 = failures.server_error
 
 urlpatterns = [
     path("healthz", health.alive),

@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-from django.template.loader import render_to_string
 from django.test import Client
 from django.utils import timezone
 
@@ -48,5 +47,3 @@ def test_an_unknown_address_and_an_expired_form_get_pages_of_the_admin(staff):
     expired = Client(enforce_csrf_checks=True).post("/admin/login/", headers={"Host": "acme.localhost"})
     assert expired.status_code == 403
     assert "The form has expired" in words(expired)
-    # Django draws the page of a server error with no request.
-    assert "Something went wrong" in render_to_string("500.html")
