@@ -3,8 +3,9 @@
     python -m benchmarks.tenants [--counts 20 200]
 
 Two installations work side by side, so that a slow spell of the machine falls on both: the small one repeats
-a step for as long as the large one takes over it. The tenants that are not timed get a copy of a migrated
-schema, which is quicker than migrating each.
+a step for as long as the large one takes over it. The idle minutes are the processor time of real beat and
+worker processes and of the servers. The tenants that are not timed get a copy of a migrated schema, which is
+quicker than migrating each.
 """
 
 import argparse
@@ -15,15 +16,21 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from itertools import pairwise
 from multiprocessing.connection import Connection
 from uuid import uuid4
 
+import psutil
 from django.conf import settings
 from django.db import connection
+from django.utils import timezone
 
 from benchmarks import seeding
+from memory_platform.embedded import processes
 
 ROUNDS = 5
+IDLE_MINUTE = "An idle minute of beat, a worker and the servers"
 TEMPLATE = "schema_to_copy"
 EMPTY_MIGRATION = """
 from django.db import migrations
@@ -90,6 +97,42 @@ def beat() -> None:
                     running.run_pass(each.name)
 
 
+def processor_seconds() -> float:
+    """Of every process that this installation has started, and of those that they have outlived."""
+    used = 0.0
+    for each in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            used += sum(each.cpu_times()[:4])
+    return used
+
+
+def all_tended_since(moment: datetime) -> bool:
+    from apps.jobs.models import Schedule
+    from apps.tenants.context import active_tenants, entered
+
+    for tenant in active_tenants():
+        with entered(tenant):
+            if not Schedule.objects.filter(succeeded_at__gt=moment).exists():
+                return False
+    return True
+
+
+def idle_minutes() -> list[float]:
+    with processes.Children(settings.INSTALLATION.data_dir / "idlers.json") as children:
+        for name in ("worker", "beat"):
+            command = [*processes.python_module("memory_platform"), name]
+            children.start(
+                processes.Program(name, command, popen_options={"env": processes.python_environment()})
+            )
+        time.sleep(170)  # The first beat comes after a minute, and runs the hourly and daily passes too.
+        readings = [processor_seconds()]
+        for _ in range(ROUNDS):
+            time.sleep(60)
+            readings.append(processor_seconds())
+        assert all_tended_since(timezone.now() - timedelta(seconds=90)), "The worker has fallen behind."
+    return [after - before for before, after in pairwise(readings)]
+
+
 def migrate() -> float:
     from apps.operations import recovery
 
@@ -107,7 +150,7 @@ def migrate_anew() -> float:
 
 #: Creating comes last, since it raises the count.
 STEPS: dict[str, Callable[[], float]] = {
-    "An idle beat, which comes once a minute": lambda: seconds(beat),
+    "The work of one idle beat, without the queue": lambda: seconds(beat),
     "Applying an empty migration to all": migrate_anew,
     "Migrating with nothing to apply": migrate,
     "Creating one more tenant": lambda: seconds(lambda: create(f"timed-{uuid4().hex[:8]}")),
@@ -121,9 +164,13 @@ def serve(count: int, orders: Connection) -> None:
 
         with entered(None):
             fill_to(count)
+            beat()  # The first one signs each tenant's first events.
+            orders.send("ready")
+            if not orders.recv():
+                return
+            orders.send(idle_minutes())
             add_empty_migration()
             migrate()
-            beat()  # The first one signs each tenant's first events.
             orders.send("ready")
             while step := orders.recv():
                 orders.send(STEPS[step]())
@@ -153,6 +200,16 @@ def side_by_side(step: str, small: Connection, large: Connection) -> tuple[float
     return statistics.mean(times[:-1] or times), large.recv()
 
 
+def report(step: str, rounds: list[tuple[float, float]]) -> None:
+    of_few, of_many = map(statistics.median, zip(*rounds, strict=True))
+    growths = sorted(large_time / small_time for small_time, large_time in rounds)
+    print(
+        f"| {step} | {of_few:.2f} s | {of_many:.2f} s | {statistics.median(growths):.1f}× "
+        f"| {growths[0]:.1f}–{growths[-1]:.1f}× |",
+        flush=True,
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--counts", type=int, nargs=2, default=[20, 200])
@@ -162,15 +219,11 @@ def main() -> None:
         print(
             f"| Step | {few} tenants | {many} tenants | Growth | In {ROUNDS} rounds |\n|---|---|---|---|---|"
         )
+        small.send(IDLE_MINUTE), large.send(IDLE_MINUTE)
+        report(IDLE_MINUTE, list(zip(small.recv(), large.recv(), strict=True)))
+        small.recv(), large.recv()
         for step in STEPS:
-            rounds = [side_by_side(step, small, large) for _ in range(ROUNDS)]
-            of_few, of_many = map(statistics.median, zip(*rounds, strict=True))
-            growths = sorted(large_time / small_time for small_time, large_time in rounds)
-            print(
-                f"| {step} | {of_few:.2f} s | {of_many:.2f} s | {statistics.median(growths):.1f}× "
-                f"| {growths[0]:.1f}–{growths[-1]:.1f}× |",
-                flush=True,
-            )
+            report(step, [side_by_side(step, small, large) for _ in range(ROUNDS)])
 
 
 if __name__ == "__main__":
