@@ -164,16 +164,12 @@ def serve(count: int, orders: Connection) -> None:
 
         with entered(None):
             fill_to(count)
-            beat()  # The first one signs each tenant's first events.
-            orders.send("ready")
-            if not orders.recv():
-                return
-            orders.send(idle_minutes())
             add_empty_migration()
             migrate()
+            beat()  # The first one signs each tenant's first events.
             orders.send("ready")
             while step := orders.recv():
-                orders.send(STEPS[step]())
+                orders.send(idle_minutes() if step == IDLE_MINUTE else STEPS[step]())
 
 
 @contextmanager
@@ -221,7 +217,6 @@ def main() -> None:
         )
         small.send(IDLE_MINUTE), large.send(IDLE_MINUTE)
         report(IDLE_MINUTE, list(zip(small.recv(), large.recv(), strict=True)))
-        small.recv(), large.recv()
         for step in STEPS:
             report(step, [side_by_side(step, small, large) for _ in range(ROUNDS)])
 
